@@ -21,23 +21,23 @@ from pathlib import Path
 import numpy as np
 
 from frontend_dsp.arrays import Float32
-from service.adaptation.adapting import Options, adapt, judged
-from service.adaptation.last_layer import SplitModel
-from service.adaptation.material import gather
-from service.adaptation.on_board import BoardTrainer
 from service.audio.dataset import Clip, draw_clips, list_clips, list_recordings, read_clips
 from service.audio.files import encode_wav, read_audio
 from service.audio.mixing import noise_cut
 from service.board import BoardChoice, open_board
-from service.calibration.bench import Bench
-from service.calibration.scoring import Scored
-from service.calibration.streams import Conditions
-from service.calibration.takes import clip_takes
+from service.learn.adaptation.adapting import Options, adapt, judged
+from service.learn.adaptation.audio_split import gather
+from service.learn.adaptation.on_board import BoardTrainer
+from service.learn.training.augmentation import rms
 from service.locations import SHIPPED_MODEL
+from service.measure.calibration.detector_trials import DetectorTrials
+from service.measure.calibration.recordings import clip_recordings
+from service.measure.calibration.scoring import Scored
+from service.measure.calibration.streams import Conditions
 from service.models.labels import class_of
+from service.models.last_layer import SplitModel
 from service.models.model import Model, load_model
 from service.samples.names import speaker_in
-from service.training.augmentation import rms
 
 NOISE_SECONDS = 90
 BOARD_STEPS = 300
@@ -91,15 +91,15 @@ class Trial:
 
     def adapt(self, clips: list[Clip], **audio: Sequence[Path] | Sequence[str]) -> tuple[Model, float]:
         began = time.process_time()
-        material = gather(self.model, clips, talk=self._guard_talk, seed=self.seed, **audio)
+        audio_split = gather(self.model, clips, talk=self._guard_talk, seed=self.seed, **audio)
         if self._board is None:
-            return adapt(self.model, material, Options(seed=self.seed), "adapted").model, time.process_time() - began
+            return adapt(self.model, audio_split, Options(seed=self.seed), "adapted").model, time.process_time() - began
         split = SplitModel(self.model)
         with open_board(BoardChoice(self._board), self.model) as connection:
-            trained = BoardTrainer(connection, split).train(material, 0, BOARD_STEPS, self.seed, lambda losses: None)
+            trained = BoardTrainer(connection, split).train(audio_split, 0, BOARD_STEPS, self.seed, lambda losses: None)
         moved = np.abs(trained.layer.stacked - split.layer.stacked).max()
         print(f"the board's weights moved by up to {moved:.2f}, and differ from the host's by {trained.difference:.1e}")
-        return judged(split, trained.layer, material, Options(), "adapted").model, time.process_time() - began
+        return judged(split, trained.layer, audio_split, Options(), "adapted").model, time.process_time() - began
 
     def accuracy(self, model: Model, features: Float32, words: Sequence[str] | None = None) -> float:
         truth = [class_of(clip.word, model.spec.labels) for clip in self.validation]
@@ -110,8 +110,8 @@ class Trial:
         return len(Scored(model, self._test_talk).detections(model.spec.detector))
 
     def caught(self, model: Model, clips: Sequence[Clip], conditions: Conditions) -> float:
-        bench = Bench(model.spec.keywords, clip_takes(model, clips, conditions, self.seed, []))
-        return 100 * bench.run(model.spec.detector).caught / bench.said.total()
+        trials = DetectorTrials(model.spec.keywords, clip_recordings(model, clips, conditions, self.seed, []))
+        return 100 * trials.run(model.spec.detector).caught / trials.said.total()
 
 
 def measure_noise(trial: Trial) -> None:

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from service.audio.dataset import list_clips, list_recordings
-from service.calibration.bench import Bench
-from service.calibration.streams import Conditions
-from service.calibration.takes import clip_takes, talk_takes
 from service.locations import SHIPPED_MODEL
+from service.measure.calibration.detector_trials import DetectorTrials
+from service.measure.calibration.recordings import clip_recordings, talk_recordings
+from service.measure.calibration.streams import Conditions
 from service.models.model import load_model
 
 
@@ -38,14 +38,14 @@ def main() -> None:
 
     model = load_model(args.model)
     clips = [clip for clip in list_clips(args.dataset, "validation") if clip.word in model.spec.keywords]
-    benches = []
+    trial_sets = []
     for half in (0, 1):
         words, talk = in_half([clip.path for clip in clips], half), in_half(list_recordings(args.talk), half)
-        takes = clip_takes(model, [clip for clip in clips if clip.path in words], Conditions(), 0, [])
-        benches.append(Bench(model.spec.keywords, takes + talk_takes(model, sorted(talk), [])))
+        recordings = clip_recordings(model, [clip for clip in clips if clip.path in words], Conditions(), 0, [])
+        trial_sets.append(DetectorTrials(model.spec.keywords, recordings + talk_recordings(model, sorted(talk), [])))
 
     caught = alarms = 0
-    for setting, judging in (benches, benches[::-1]):
+    for setting, judging in (trial_sets, trial_sets[::-1]):
         for threshold in np.arange(99, 0, -1) / 100:
             settings = model.spec.detector.with_threshold(float(threshold))
             if setting.run(settings).caught >= (1 - args.misses) * setting.said.total():
@@ -56,7 +56,7 @@ def main() -> None:
             f"threshold {settings.threshold}: caught {outcome.caught} of the other half's {judging.said.total()}; "
             f"{outcome.alarms.total()} false alarms in {judging.hours:.2f} h"
         )
-    hours = sum(bench.hours for bench in benches)
+    hours = sum(trials.hours for trials in trial_sets)
     print(f"together: caught {caught / len(clips):.1%}; {alarms} false alarms, {alarms / hours:.1f} an hour")
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from service.audio.dataset import list_clips
-from service.evaluation.clips import evaluate
-from service.identification.identify import Request, identify
-from service.importing.describing import PlainGraph
+from service.convert.identification.identify import Request, identify
+from service.convert.importing.describing import PlainGraph
+from service.measure.evaluation.clips import evaluate
 from service.models.model import load_model
 
 CLIPS = 240

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from service.audio.dataset import NOISE_FOLDER, list_clips, list_recordings
 from service.audio.files import read_audio
-from service.calibration.bench import Bench
-from service.calibration.streams import Conditions
-from service.calibration.summary import figures
-from service.calibration.takes import clip_takes, talk_takes
 from service.locations import SHIPPED_MODEL
+from service.measure.calibration.detector_trials import DetectorTrials
+from service.measure.calibration.recordings import clip_recordings, talk_recordings
+from service.measure.calibration.streams import Conditions
+from service.measure.calibration.summary import figures
 from service.models.model import load_model
 
 
@@ -34,20 +34,23 @@ def main() -> None:
     model = load_model(args.model)
     keywords = model.spec.keywords
     clips = [clip for clip in list_clips(args.dataset, "validation") if clip.word in keywords]
-    bench = Bench(keywords, clip_takes(model, clips, Conditions(), args.seed, []) + talk_takes(model, [args.talk], []))
+    trials = DetectorTrials(
+        keywords, clip_recordings(model, clips, Conditions(), args.seed, []) + talk_recordings(model, [args.talk], [])
+    )
     harder = {}
     if not args.quick:
         noises = [read_audio(path, model.sample_rate) for path in list_recordings(args.dataset / NOISE_FOLDER)]
         conditions = {"20 dB quieter": Conditions(gain_db=-20), "at 10 dB SNR": Conditions(noises, snr_db=10)}
         harder = {
-            name: Bench(keywords, clip_takes(model, clips, how, args.seed, [])) for name, how in conditions.items()
+            name: DetectorTrials(keywords, clip_recordings(model, clips, how, args.seed, []))
+            for name, how in conditions.items()
         }
 
-    print(f"{bench.said.total()} keywords; {bench.hours:.2f} h of talk; 95% intervals in brackets")
+    print(f"{trials.said.total()} keywords; {trials.hours:.2f} h of talk; 95% intervals in brackets")
     default = model.spec.detector
-    trials = {f"{value:g}": default.with_threshold(value) for value in args.threshold}
-    for name, settings in {"default": default, **trials}.items():
-        plain = figures(bench, bench.run(settings))
+    thresholds = {f"{value:g}": default.with_threshold(value) for value in args.threshold}
+    for name, settings in {"default": default, **thresholds}.items():
+        plain = figures(trials, trials.run(settings))
         (least_missed, most_missed), (fewest, most) = plain["miss_interval"], plain["false_alarm_interval"]
         print(
             f"threshold {name}: caught {1 - plain['miss_rate']:.1%} [{1 - most_missed:.1%}, {1 - least_missed:.1%}], "

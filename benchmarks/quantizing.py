@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from service.audio.dataset import draw_clips, list_clips, read_clips
-from service.evaluation.clips import evaluate
+from service.convert.quantizing import microseconds_a_window, quantize
 from service.locations import SHIPPED_MODEL
+from service.measure.evaluation.clips import evaluate
 from service.models.model import load_model
-from service.models.quantizing import microseconds_a_window, quantize
 from service.models.saving import described
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from service.audio.dataset import NOISE_FOLDER, list_clips, list_recordings
 from service.audio.files import read_audio
-from service.evaluation.clips import evaluate
 from service.locations import SHIPPED_MODEL
+from service.measure.evaluation.clips import evaluate
 from service.models.labels import SILENCE
 from service.models.model import load_model
 

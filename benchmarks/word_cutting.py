@@ -16,7 +16,7 @@ import numpy as np
 from frontend_dsp.arrays import Float32
 from service.audio.dataset import NOISE_FOLDER, list_clips, list_recordings
 from service.audio.files import read_audio
-from service.samples.utterances import clip_starts, find_words, is_voiced
+from service.audio.utterances import clip_starts, find_words, is_voiced
 
 RATE = CLIP = 16000
 FRAME = 320

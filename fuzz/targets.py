@@ -23,9 +23,9 @@ from mcu_bridge.protocol.framing import pack_frame
 from mcu_bridge.protocol.messages import pack_payload
 from service.board.differences import differences
 from service.board.opening import VIRTUAL, BoardChoice, virtual_board
-from service.board.plan import plan_link, with_features
-from service.board.printed import PrintedResults
-from service.board.printed_adaptation import after_line
+from service.live.board.plan import plan_link, with_features
+from service.live.board.printed import PrintedResults
+from service.live.board.printed_adaptation import after_line
 from service.locations import SHIPPED_MODEL
 from service.models.model import load_model
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from frontend_dsp import board_front_end
 from frontend_dsp.number_formats import BYTE_OFFSET, after_byte_cast
 from service.cli.main import app
-from service.parity.sides import load_board_config
+from service.measure.parity.sides import load_board_config
 from tests.rigs.graphs import demo_clips, demo_dataset
 from tests.rigs.pulp import stock_config, training_json
 from tests.rigs.server import serve, wait_until

@@ -1,4 +1,4 @@
-"""A board as the service sees it: opened for a model, compared with it, and run as a source and an engine."""
+"""A board as the service sees it: opened for a model, compared with it, and brought up."""
 
 from service.board.differences import Difference, differences, label_order
 from service.board.opening import BoardChoice, connect, open_board, virtual_board

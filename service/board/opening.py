@@ -30,10 +30,10 @@ from mcu_bridge.port import DEFAULT_BAUD, MAX_BAUD, MIN_BAUD, STDIN
 from mcu_bridge.protocol import NumberFormat
 from mcu_bridge.virtual.board import ADDRESS
 from mcu_bridge.virtual.vesper import DECIMATION, vesper_samples
-from service.adaptation.last_layer import split_if_possible
 from service.audio.files import read_audio
 from service.firmware import model_id
 from service.locations import DEMO_RECORDING
+from service.models.last_layer import split_if_possible
 from service.models.model import Model
 
 VIRTUAL = ADDRESS

@@ -14,9 +14,9 @@ from service.locations import SHIPPED_MODEL, data_folder
 from service.output_files import check_writable, write_file
 
 if TYPE_CHECKING:
-    from service.adaptation.adapting import Adapted, Options
-    from service.adaptation.material import Material
     from service.board import BoardChoice
+    from service.learn.adaptation.adapting import Adapted, Options
+    from service.learn.adaptation.audio_split import AudioSplit
     from service.models.model import Model
 
 _LOSS_REPORTS = 10
@@ -56,9 +56,9 @@ def adapt(
     as_json: JsonFlag = False,
 ) -> None:
     """Retrain the last layer on your voices and noise, or add a keyword. The original is kept."""
-    from service.adaptation import adapting, collected
-    from service.adaptation.material import gather
     from service.audio.dataset import list_clips
+    from service.learn.adaptation import adapting, collected
+    from service.learn.adaptation.audio_split import gather
 
     if (read or restore) and (board is None or read == restore):
         raise KwscopeError("give either --read or --restore, with --board")
@@ -77,12 +77,12 @@ def adapt(
     if dataset is None:
         dataset, talk = collected.samples_in(data_folder(data)), talk or collected.talk_in(data_folder(data))
     clips, noise = list_clips(dataset, split.value), noise or collected.noise_in(dataset)
-    material = gather(original, clips, new_words=add or [], noise=noise, talk=talk or [], seed=seed)
+    audio_split = gather(original, clips, new_words=add or [], noise=noise, talk=talk or [], seed=seed)
     options = adapting.Options(snr, not no_bias, not (same_width or no_bias), seed)
     if choice:
-        adapted = _train_on_board(choice, original, material, options, steps, output.name)
+        adapted = _train_on_board(choice, original, audio_split, options, steps, output.name)
     else:
-        adapted = adapting.adapt(original, material, options, output.name)
+        adapted = adapting.adapt(original, audio_split, options, output.name)
     result = {**adapted.report, **_write(adapted.model, output)}
     for caveat in result["caveats"]:
         warn(caveat)
@@ -97,7 +97,7 @@ def _output_paths(output: Path) -> list[Path]:
 
 
 def _write(model: "Model", output: Path) -> dict[str, str]:
-    from service.adaptation.exports import layer_header, plain_onnx
+    from service.learn.adaptation.exports import layer_header, plain_onnx
     from service.models.saving import described
 
     contents = [described(model.data, model.spec), plain_onnx(model), layer_header(model)]
@@ -108,9 +108,9 @@ def _write(model: "Model", output: Path) -> dict[str, str]:
 
 def _exchange_layer(choice: "BoardChoice", model: "Model", output: Path | None, as_json: bool) -> None:
     """Read the board's layer into `output`, or without one write the model's to the board."""
-    from service.adaptation.last_layer import SplitModel
-    from service.adaptation.on_board import BoardTrainer
     from service.board import open_board
+    from service.learn.adaptation.on_board import BoardTrainer
+    from service.models.last_layer import SplitModel
 
     split = SplitModel(model)
     with open_board(choice, model) as connection:
@@ -127,12 +127,12 @@ def _exchange_layer(choice: "BoardChoice", model: "Model", output: Path | None, 
 
 
 def _train_on_board(
-    choice: "BoardChoice", model: "Model", material: "Material", options: "Options", steps: int, name: str
+    choice: "BoardChoice", model: "Model", audio_split: "AudioSplit", options: "Options", steps: int, name: str
 ) -> "Adapted":
-    from service.adaptation.adapting import judged
-    from service.adaptation.last_layer import SplitModel
-    from service.adaptation.on_board import BoardTrainer
     from service.board import open_board
+    from service.learn.adaptation.adapting import judged
+    from service.learn.adaptation.on_board import BoardTrainer
+    from service.models.last_layer import SplitModel
 
     split, every = SplitModel(model), math.ceil(steps / _LOSS_REPORTS)
 
@@ -141,14 +141,14 @@ def _train_on_board(
             tell(f"step {len(losses)} of {steps}: the board's mean loss is {sum(losses[-every:]) / every:.3f}")
 
     with open_board(choice, model) as connection:
-        trained = BoardTrainer(connection, split).train(material, options.snr_db, steps, options.seed, report_loss)
-    adapted = judged(split, trained.layer, material, options, name)
+        trained = BoardTrainer(connection, split).train(audio_split, options.snr_db, steps, options.seed, report_loss)
+    adapted = judged(split, trained.layer, audio_split, options, name)
     adapted.report["board"] = {"losses": trained.losses, "largest_difference": trained.difference}
     return adapted
 
 
 def _print_result(result: dict[str, Any]) -> None:
-    from service.reports.rendering import percent
+    from service.measure.reports.rendering import percent
 
     say("Trained on {training_clips} clips; {held_out_clips} held out, by {held_out_by}.\n".format_map(result))
     noise = f"noise at {result['snr_db'] or 0:g} dB"

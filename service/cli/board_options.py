@@ -80,7 +80,7 @@ def board_choice(
 
 
 def open_board_config(path: Path, preset: str | None) -> "FrontEndConfig":
-    from service.parity.sides import load_board_config
+    from service.measure.parity.sides import load_board_config
 
     return reported(load_board_config(path, preset), path)
 

@@ -27,7 +27,7 @@ def test(
     as_json: JsonFlag = False,
 ) -> None:
     """Check a new port step by step: hello, echo, throughput each way, and one second of microphone."""
-    from service.validation.bring_up import check_board
+    from service.board.bring_up import check_board
 
     address = board if port is None else port
     if address is None or board not in (None, address):

@@ -12,7 +12,7 @@ from service.locations import SHIPPED_MODEL
 from service.output_files import check_writable, write_file
 
 if TYPE_CHECKING:
-    from service.calibration.bench import Bench
+    from service.measure.calibration.detector_trials import DetectorTrials
 
 
 def calibrate(
@@ -44,10 +44,10 @@ def calibrate(
 ) -> None:
     """Measure misses, false alarms and delay with the live detector, and set thresholds from a budget."""
     from service.audio.dataset import Unreadable, draw_clips, find_recordings, list_clips
-    from service.calibration import takes
-    from service.calibration.bench import Bench
-    from service.calibration.streams import Conditions, read_noises
-    from service.calibration.summary import calibrated_spec, summarise
+    from service.measure.calibration import recordings
+    from service.measure.calibration.detector_trials import DetectorTrials
+    from service.measure.calibration.streams import Conditions, read_noises
+    from service.measure.calibration.summary import calibrated_spec, summarise
     from service.models.saving import save_model
 
     if budget is not None and budget <= 0:
@@ -66,16 +66,18 @@ def calibrate(
 
     unreadable: list[Unreadable] = []
     if marks:
-        take, others = takes.marked_take(spotter, source, marks)
-        spoken = [take]
+        marked, others = recordings.marked_recording(spotter, source, marks)
+        spoken = [marked]
         if others:
             warn(f"not keywords of the model, so counted as talk: {', '.join(others[:20])}")
     else:
         noises = read_noises(noise or [], spotter.sample_rate)
         chosen = draw_clips(list_clips(source, split.value), clips, seed)
-        spoken = takes.clip_takes(spotter, chosen, Conditions(noises, snr, gain), seed, unreadable)
-    bench = Bench(spotter.spec.keywords, [*spoken, *takes.talk_takes(spotter, talk or [], unreadable)])
-    result, settings = summarise(bench, spotter.spec.detector, budget)
+        spoken = recordings.clip_recordings(spotter, chosen, Conditions(noises, snr, gain), seed, unreadable)
+    trials = DetectorTrials(
+        spotter.spec.keywords, [*spoken, *recordings.talk_recordings(spotter, talk or [], unreadable)]
+    )
+    result, settings = summarise(trials, spotter.spec.detector, budget)
     result = {"model": spotter.name, "source": str(source), **result, "written": None}
     result["unreadable"] = [{"path": str(clip.path), "reason": clip.reason} for clip in unreadable]
 
@@ -83,7 +85,7 @@ def calibrate(
         save_model(output, spotter.data, calibrated_spec(spotter.spec, settings, result))
         result["written"] = str(output)
     if report:
-        from service.reports.calibration import calibration_report
+        from service.measure.reports.calibration import calibration_report
 
         write_file(report, calibration_report(result))
     for text in [*(f"not used: {clip.reason}" for clip in unreadable), *result["caveats"]]:
@@ -91,7 +93,7 @@ def calibrate(
     if as_json:
         print_json(result)
     else:
-        _print_result(result, bench)
+        _print_result(result, trials)
     if budget and not settings:
         tell(f"No threshold catches keywords within {budget:g} an hour. Raise the budget, or adapt the model.")
         raise typer.Exit(EXIT_CHECK_FAILED)
@@ -109,10 +111,10 @@ def _marks_for(source: Path, marks: Path | None) -> Path | None:
     return found
 
 
-def _print_result(result: dict[str, Any], bench: "Bench") -> None:
-    from service.reports.calibration import COLUMNS, table_rows
+def _print_result(result: dict[str, Any], trials: "DetectorTrials") -> None:
+    from service.measure.reports.calibration import COLUMNS, table_rows
 
-    say(f"{bench.said.total()} keywords; {bench.hours:.2f} h without any; 95% intervals in brackets")
+    say(f"{trials.said.total()} keywords; {trials.hours:.2f} h without any; 95% intervals in brackets")
     say("\nWith the model's thresholds:")
     print_table(table_rows(result["current"]), COLUMNS)
     if result["chosen"]:

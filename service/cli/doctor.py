@@ -20,7 +20,7 @@ def doctor(
     as_json: JsonFlag = False,
 ) -> None:
     """Check audio, ports, model and config, and say how to mend each. It listens for 3 s and stores nothing."""
-    from service import checkup
+    from service.cli import checkup
 
     findings = [
         checkup.check_microphone(mic),

@@ -34,8 +34,8 @@ from service.output_files import check_writable, write_file
 if TYPE_CHECKING:
     from frontend_dsp import FrontEndConfig
     from service.audio.dataset import Clip
+    from service.measure.parity.comparison import Comparison
     from service.models.model import Model
-    from service.parity.comparison import Comparison
 
 _WORST_SHOWN = 10
 _WIDEST_MATRIX = 40
@@ -61,7 +61,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled clips. Words that it lacks count as its unknown class."""
     from service.audio.dataset import list_clips
-    from service.evaluation import clips
+    from service.measure.evaluation import clips
 
     if dtype and not (as_board or board_config):
         raise KwscopeError("--dtype is the board's arithmetic; add --as-board or --board-config")
@@ -75,7 +75,7 @@ def evaluate(
     theirs = theirs.replace(dtype=dtype or theirs.dtype)
     boards = [open_board_front_end(theirs)] if as_board or board_config else []
     if board_config:
-        from service.parity.cost import BoardInput
+        from service.measure.parity.cost import BoardInput
 
         boards = [BoardInput(theirs, spotter)]
     listed = list_clips(dataset, split.value)
@@ -97,7 +97,7 @@ def evaluate(
     for word, count in host.skipped.items():
         warn(f'not scored: {count} clips of "{word}", since the model has neither that class nor an unknown one')
     if report:
-        from service.reports.evaluation import evaluation_report
+        from service.measure.reports.evaluation import evaluation_report
 
         write_file(report, evaluation_report(result, spotter))
     if as_json:
@@ -107,9 +107,9 @@ def evaluate(
 
 
 def _compare(model: "Model", name: str, board: "FrontEndConfig", clips: "list[Clip]") -> "Comparison":
-    from service.parity.comparison import compare
-    from service.parity.probes import probe_clips
-    from service.parity.sides import config_side
+    from service.measure.parity.comparison import compare
+    from service.measure.parity.probes import probe_clips
+    from service.measure.parity.sides import config_side
 
     ours = model.spec.frontend
     side = config_side(name, board, ours, probe_clips(ours.sample_rate, model.spec.clip_samples))
@@ -120,7 +120,7 @@ def _compare(model: "Model", name: str, board: "FrontEndConfig", clips: "list[Cl
 
 
 def _print_result(result: dict[str, Any]) -> None:
-    from service.reports.rendering import percent
+    from service.measure.reports.rendering import percent
 
     with_matrix = len(result["labels"]) <= _WIDEST_MATRIX
     rows = [

@@ -15,7 +15,7 @@ from service.locations import data_folder, typed_path
 if TYPE_CHECKING:
     from mcu_bridge import StockReader
     from service.board import BoardChoice
-    from service.microphone.capture import Capture
+    from service.measure.microphone_check.capture import Capture
     from service.models.model import Model
 
 _HELLO_SECONDS = 5.0
@@ -48,8 +48,8 @@ def check(
     """Say keywords, and get level, DC offset, noise floor, clipping, true rate and the gain to set."""
     from service.audio.dataset import list_clips
     from service.audio.files import read_audio
-    from service.microphone.capture import Capture
-    from service.microphone.report import dataset_levels, microphone_report
+    from service.measure.microphone_check.capture import Capture
+    from service.measure.microphone_check.report import dataset_levels, microphone_report
 
     source = source or ("mic" if board is None else "board")
     if (source == "board") != (board is not None) or source.partition(":")[0] not in ("mic", "file", "board"):
@@ -75,8 +75,8 @@ def check(
 
 
 def _listen(model: "Model", source: str, choice: "BoardChoice", stock: "StockReader", seconds: float) -> "Capture":
+    from service.live.recording.capture import capture
     from service.live.workbench import Workbench
-    from service.microphone.capture import capture
 
     with contextlib.closing(Workbench(model, data_folder(None))) as workbench:
         if source == "board":

@@ -34,7 +34,7 @@ def print_price(result: dict[str, Any]) -> None:
 
 
 def print_remedies(remedies: dict[str, Any] | None) -> None:
-    from service.parity.remedies import TRAINING_FILE
+    from service.measure.parity.remedies import TRAINING_FILE
 
     if not remedies:
         return

@@ -14,7 +14,7 @@ from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say
 from service.output_files import check_writable, write_file
 
 if TYPE_CHECKING:
-    from service.identification.identify import Identification
+    from service.convert.identification.identify import Identification
     from service.models.model import Model
 
 app = typer.Typer(no_args_is_help=True, help="Show, import, identify, profile, quantise and export models.")
@@ -75,10 +75,10 @@ def import_(
 ) -> None:
     """Describe a plain ONNX file: write its front end and labels into a copy."""
     from service.audio.dataset import list_clips
-    from service.evaluation.clips import evaluate
-    from service.importing.agreement import confirm
-    from service.importing.describing import ImportOptions, PlainGraph, import_model
-    from service.importing.pulp_training import read_pulp_training
+    from service.convert.importing.agreement import confirm
+    from service.convert.importing.describing import ImportOptions, PlainGraph, import_model
+    from service.convert.importing.pulp_training import read_pulp_training
+    from service.measure.evaluation.clips import evaluate
     from service.models.spec import METADATA_KEY
     from service.models.summary import summary_json
 
@@ -136,8 +136,8 @@ def identify(
 ) -> None:
     """Find a plain ONNX file's front end, input scaling and label order from labelled clips."""
     from service.audio.dataset import list_clips
-    from service.identification import identify as identification
-    from service.importing.describing import PlainGraph
+    from service.convert.identification import identify as identification
+    from service.convert.importing.describing import PlainGraph
 
     check_writable(output, inputs=[source, labels])
     request = identification.Request(sample_rate, clip_ms, clips, min_accuracy, labels)
@@ -166,8 +166,8 @@ def export(
     pulp: Annotated[bool, typer.Option("--pulp", help="In the form of kws-on-pulp's model_fp32.onnx.")] = False,
 ) -> None:
     """Write a graph for other programs: one that takes raw audio, or one for ETH's GAP9 tools."""
-    from service.exporting.pulp_model import export_pulp_model, pulp_frames
-    from service.exporting.waveform_model import export_waveform_model
+    from service.convert.exporting.pulp_model import export_pulp_model, pulp_frames
+    from service.convert.exporting.waveform_model import export_waveform_model
 
     if with_frontend == pulp:
         raise KwscopeError("give --with-frontend or --pulp; otherwise the model file is plain ONNX already")

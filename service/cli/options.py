@@ -98,14 +98,14 @@ def open_model(
     except PlainModelError:
         if config is None or labels is None:
             raise
-        from service.importing.describing import ImportOptions, PlainGraph, import_model
+        from service.convert.importing.describing import ImportOptions, PlainGraph, import_model
 
         model = import_model(PlainGraph(path, provider), open_config(config), labels, ImportOptions())
         for note in model.spec.notes:
             warn(note)
     else:
         if config or labels:
-            from service.importing.agreement import confirm
+            from service.convert.importing.agreement import confirm
 
             model = confirm(model, open_config(config) if config else None, labels)
     logger.info("model %s: %s; labels %s", path, model.spec.frontend.summary(), " ".join(model.spec.labels))

@@ -72,8 +72,8 @@ def parity(
     from frontend_dsp.parity import Units, read_dump
     from service.audio.dataset import list_clips
     from service.audio.files import encode_wav, read_audio
-    from service.parity import probes, sides
-    from service.parity.comparison import compare
+    from service.measure.parity import probes, sides
+    from service.measure.parity.comparison import compare
 
     _check_usage(locals())
     inputs = [model, config, labels, audio, features, board_config, virtual_config]
@@ -131,7 +131,7 @@ def parity(
     if remedies:
         write_remedies(remedies, comparison.remedy_files, inputs)
     if report:
-        from service.reports.parity import parity_report
+        from service.measure.reports.parity import parity_report
 
         write_file(report, parity_report(comparison))
     for warning in comparison.result["warnings"]:

@@ -21,7 +21,7 @@ def profile(
     as_json: JsonFlag = False,
 ) -> None:
     """Parameters, multiply-accumulates, activation memory and this computer's time, for each layer."""
-    from service.importing.describing import PlainGraph
+    from service.convert.importing.describing import PlainGraph
     from service.models.model import PlainModelError
     from service.profiling import profile_network
 

@@ -32,8 +32,8 @@ def quantize(
     import numpy as np
 
     from service.audio.dataset import draw_clips, list_clips
-    from service.evaluation.intervals import share_interval
-    from service.models import quantizing
+    from service.convert import quantizing
+    from service.measure.evaluation.intervals import share_interval
     from service.models.labels import class_of
     from service.models.saving import described
 

@@ -24,9 +24,9 @@ from service.cli.terminal import print_json, say, tell
 from service.locations import typed_path
 
 if TYPE_CHECKING:
-    from service.samples.recorder import Recorder
+    from service.live.recording.recorder import Recorder
+    from service.live.recording.takes import Take
     from service.samples.sample import Sample
-    from service.samples.takes import Take
 
 _ATTEMPTS = 4
 _WAKE_SECONDS = 0.2
@@ -61,9 +61,9 @@ def record(
 ) -> None:
     """Prompt each word, and store a centred clip of it. Ctrl-C keeps what was stored."""
     from mcu_bridge import StockReader
+    from service.live.recording.recorder import Recorder
     from service.live.workbench import FileChoice, Workbench
     from service.samples.names import path_name
-    from service.samples.recorder import Recorder
     from service.samples.sample import NOISE, TALK
 
     spotter = open_model(model)
@@ -109,8 +109,8 @@ def record(
 def _session(
     recorder: "Recorder", prompts: list[str], long_takes: dict[str, float | None], speaker: str, board_features: bool
 ) -> Iterator["Sample"]:
+    from service.live.recording.takes import Cut
     from service.samples.sample import NOISE
-    from service.samples.takes import Cut
 
     for number, label in enumerate(prompts, 1):
         take = _record_word(recorder, f"[{number}/{len(prompts)}] Say: {label}")

@@ -41,7 +41,7 @@ from service.cli.terminal import say, tell
 from service.locations import ADAPTED_MODELS, DEFAULT_PORT, data_folder, typed_path
 
 if TYPE_CHECKING:
-    from service.board.plan import EngineChoice
+    from service.live.board.plan import EngineChoice
     from service.live.workbench import Workbench
 
 # How long the start waits for a hello, to learn whether the board has a microphone.
@@ -111,9 +111,9 @@ def serve(
 ) -> None:
     """Listen, and show keywords on a dashboard."""
     from service.cli.serve_settings import restore_board, restore_model, restore_source
+    from service.live.model_choices import ModelChoices, first_usable
     from service.live.saved_settings import SavedSettings
     from service.live.workbench import FileChoice, Workbench
-    from service.models.shelf import ModelShelf, first_usable
     from service.server import hosting
     from service.server.app import create_app
 
@@ -141,9 +141,9 @@ def serve(
     endpoint = hosting.open_endpoint(host, port, token, tls_cert, tls_key)
     workbench = Workbench(first_model, data_folder(data))
     workbench.board_defaults, workbench.tell = choice, tell
-    shelf = ModelShelf(first_model, folder, provider, data_folder(data) / ADAPTED_MODELS)
+    choices = ModelChoices(first_model, folder, provider, data_folder(data) / ADAPTED_MODELS)
     saved = SavedSettings(workbench.data_folder, tell)
-    app = create_app(workbench, shelf, endpoint.token, saved)
+    app = create_app(workbench, choices, endpoint.token, saved)
 
     def announce() -> None:
         say(f"kwscope is at {endpoint.url}")
@@ -156,7 +156,7 @@ def serve(
 
     try:
         if not names_a_model:
-            restore_model(workbench, shelf, saved)
+            restore_model(workbench, choices, saved)
         workbench.tune(saved.current.gain_db, thresholds=saved.thresholds_of(workbench.model))
         workbench.tune(gain, threshold)
         wanted_engine: EngineChoice | None = engine.value if engine else None

@@ -4,18 +4,18 @@ import contextlib
 from collections.abc import Iterator
 
 from frontend_dsp import KwscopeError
-from service.board.plan import EngineChoice
 from service.cli.terminal import warn
+from service.live.board.plan import EngineChoice
+from service.live.model_choices import ModelChoices
 from service.live.saved_settings import SavedSettings
 from service.live.workbench import Workbench
-from service.models.shelf import ModelShelf
 from service.server.board_routes import connect_offered
 
 
-def restore_model(workbench: Workbench, shelf: ModelShelf, saved: SavedSettings) -> None:
+def restore_model(workbench: Workbench, choices: ModelChoices, saved: SavedSettings) -> None:
     if name := saved.current.model:
         with _or_without("model"):
-            workbench.use_model(shelf.load(name))
+            workbench.use_model(choices.load(name))
 
 
 def restore_board(workbench: Workbench, saved: SavedSettings, engine: EngineChoice | None, source: str | None) -> None:

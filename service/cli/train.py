@@ -71,13 +71,13 @@ def train(
     import numpy as np
 
     from service.audio.dataset import list_clips, read_clips
+    from service.learn.training.corpus import choose_labels, list_training_clips, load_corpus
+    from service.learn.training.distilling import check_teacher
+    from service.learn.training.trainer import Recipe, Trainer
     from service.models.labels import class_of
     from service.models.saving import save_model
     from service.models.spec import DetectorSettings
     from service.output_files import check_writable
-    from service.training.corpus import choose_labels, list_training_clips, load_corpus
-    from service.training.distilling import check_teacher
-    from service.training.trainer import Recipe, Trainer
 
     check_writable(output, inputs=[model, teacher, config, SHIPPED_MODEL if fine_tune else None])
     detector = DetectorSettings(smoothing_ms=smoothing_ms).with_threshold(threshold)

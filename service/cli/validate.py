@@ -22,7 +22,7 @@ from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say
 from service.output_files import check_writable
 
 if TYPE_CHECKING:
-    from service.validation.verdict import Verdict
+    from service.measure.validation.verdict import Verdict
 
 _DIFFERING_SHOWN = 15
 
@@ -96,10 +96,10 @@ def validate(
     as_json: JsonFlag = False,
 ) -> None:
     """Run the same inputs on the host's model and on a board, or a second model, and compare the answers."""
-    from service.validation import examples, records
-    from service.validation.running import Validation
-    from service.validation.target import TargetOptions
-    from service.validation.verdict import Limits
+    from service.measure.validation import examples, records
+    from service.measure.validation.running import Validation
+    from service.measure.validation.target import TargetOptions
+    from service.measure.validation.verdict import Limits
 
     is_link = board is not None and protocol == ProtocolName.kwscope
     for is_wrong, problem in [
@@ -182,7 +182,7 @@ def validate(
 
 
 def _print_result(result: dict[str, Any], problems: list[str]) -> None:
-    from service.reports.rendering import percent
+    from service.measure.reports.rendering import percent
 
     if differing := result["differing"]:
         rows = [

@@ -1,8 +1,8 @@
 """What the hooks for ETH's ODDA application need to know of a model. The application brings its own weights."""
 
 from frontend_dsp.export.c_source import c_string
-from service.adaptation.last_layer import split_if_possible
 from service.firmware import headers
+from service.models.last_layer import split_if_possible
 from service.models.model import Model
 
 _UPSTREAM_INPUT = (49, 10)

@@ -15,7 +15,7 @@ from frontend_dsp.text_files import read_text
 from mcu_bridge import StockFirmware
 from mcu_bridge.port import MAX_BAUD, MIN_BAUD
 from mcu_bridge.stock.reader import DEFAULT_RATE
-from service.board.plan import EngineChoice
+from service.live.board.plan import EngineChoice
 from service.models.model import Model
 from service.models.spec import Threshold, describe_invalid
 from service.output_files import write_file
@@ -42,7 +42,7 @@ class Settings(BaseModel):
     source: str | None = None
     gain_db: float = Field(default=0, ge=-40, le=40)
     model: str | None = None
-    """A name on the shelf."""
+    """The name of one of the model choices."""
     board: BoardSettings | None = None
     engine: EngineChoice | None = None
     thresholds: dict[str, dict[str, Threshold]] = {}

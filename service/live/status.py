@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from service.board.status import BoardStatus
+from service.live.board.status import BoardStatus
 from service.models.model import Model
 from service.sources.source import SourceState
 

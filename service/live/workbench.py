@@ -12,11 +12,11 @@ from typing import Any
 from frontend_dsp import KwscopeError
 from mcu_bridge import StockReader
 from service import __version__
-from service.board.live_board import LiveBoard
 from service.board.opening import VIRTUAL, BoardChoice
-from service.board.plan import EngineChoice
 from service.detection.engines import HostInference
 from service.errors import SourceError
+from service.live.board.live_board import LiveBoard
+from service.live.board.plan import EngineChoice
 from service.live.history import History
 from service.live.hub import Hub, Message
 from service.live.inbox import Inbox

@@ -1,1 +1,1 @@
-"""Self-describing ONNX models: their description, running them, and making them from plain ONNX files."""
+"""Self-describing models: their descriptions and runtimes, and reading and editing their graphs."""

@@ -7,18 +7,18 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from service.adaptation import collected
-from service.adaptation.adapting import Options, adapt
-from service.adaptation.exports import layer_header, plain_onnx
-from service.adaptation.material import gather
 from service.audio.dataset import list_clips
 from service.errors import NotFound
 from service.jobs import Job, Jobs, Progress
+from service.learn.adaptation import collected
+from service.learn.adaptation.adapting import Options, adapt
+from service.learn.adaptation.audio_split import gather
+from service.learn.adaptation.exports import layer_header, plain_onnx
 from service.locations import ADAPTED_MODELS
 from service.models.model import Model, load_model
 from service.models.saving import save_model
 from service.models.spec import ModelSpec
-from service.server.dependencies import Bench, Runner
+from service.server.dependencies import CurrentWorkbench, Runner
 from service.server.live_routes import Change
 from service.server.sample_routes import Samples
 
@@ -35,11 +35,11 @@ class Wish(Change):
 
 
 @router.post("", status_code=202)
-def start_adapting(wish: Wish, bench: Bench, samples: Samples, jobs: Runner) -> dict[str, Any]:
+def start_adapting(wish: Wish, workbench: CurrentWorkbench, samples: Samples, jobs: Runner) -> dict[str, Any]:
     def publish(job: Job) -> None:
-        bench.hub.publish({"type": "job", **job.snapshot()})
+        workbench.hub.publish({"type": "job", **job.snapshot()})
 
-    model, data = bench.model, samples.store.root
+    model, data = workbench.model, samples.store.root
     collected.samples_in(data)
     return jobs.start(_KIND, _adapt, model.name, model.data, model.spec, data, wish, on_change=publish).snapshot()
 
@@ -79,11 +79,11 @@ def _adapt(progress: Progress, name: str, onnx: bytes, spec: ModelSpec, data: Pa
     progress(None, "Reading the samples")
     model, dataset = Model(name, onnx, spec), collected.samples_in(data)
     noise = [] if wish.snr_db is None else collected.noise_in(dataset)
-    material = gather(model, list_clips(dataset), new_words=wish.add, noise=noise, talk=collected.talk_in(data))
+    audio_split = gather(model, list_clips(dataset), new_words=wish.add, noise=noise, talk=collected.talk_in(data))
     progress(None, "Training the last layer")
     stem = Path(name).stem.partition(_MARK)[0]
     paths = (data / ADAPTED_MODELS / f"{stem}{_MARK}{number}.onnx" for number in itertools.count(1))
     path = next(path for path in paths if path.name != name and not path.exists())
-    adapted = adapt(model, material, Options(wish.snr_db or 0, bias=wish.bias, widen=wish.bias), path.name)
+    adapted = adapt(model, audio_split, Options(wish.snr_db or 0, bias=wish.bias, widen=wish.bias), path.name)
     save_model(path, adapted.model.data, adapted.model.spec)
     return {**adapted.report, "name": path.name, "written": str(path)}

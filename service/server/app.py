@@ -16,12 +16,12 @@ from frontend_dsp import KwscopeError
 from service import __version__
 from service.errors import NotFound, StorageError
 from service.jobs import Jobs
+from service.live.model_choices import ModelChoices
+from service.live.recording.collection import Collection
 from service.live.saved_settings import SavedSettings
 from service.live.workbench import Workbench
 from service.locations import WEB
-from service.models.shelf import ModelShelf
 from service.models.spec import describe_invalid
-from service.samples.collection import Collection
 from service.server import adapt_routes, board_routes, live_routes, parity_routes, sample_routes, sockets, take_routes
 from service.server.bodies import BodyLimits
 from service.server.guard import Guard
@@ -39,7 +39,7 @@ class Refusal(BaseModel):
 
 
 def create_app(
-    workbench: Workbench, shelf: ModelShelf, token: str | None = None, saved: SavedSettings | None = None
+    workbench: Workbench, choices: ModelChoices, token: str | None = None, saved: SavedSettings | None = None
 ) -> FastAPI:
     # Windows' registry may call .js plain text, which browsers refuse to run as a module.
     mimetypes.add_type("text/javascript", ".js")
@@ -51,7 +51,7 @@ def create_app(
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    app.state.workbench, app.state.shelf = workbench, shelf
+    app.state.workbench, app.state.choices = workbench, choices
     app.state.saved = saved or SavedSettings(workbench.data_folder, workbench.tell)
     app.state.collection = Collection(workbench)
     app.state.jobs = Jobs()

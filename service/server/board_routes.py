@@ -10,15 +10,15 @@ from frontend_dsp.arrays import as_samples
 from mcu_bridge import StockReader, list_ports
 from mcu_bridge.port import STDIN
 from service.audio.files import encode_wav
-from service.board.live_board import LiveBoard
 from service.board.opening import AUTO, VIRTUAL
-from service.board.plan import EngineChoice
-from service.board.status import BoardStatus
 from service.errors import SourceError
+from service.live.board.live_board import LiveBoard
+from service.live.board.plan import EngineChoice
+from service.live.board.status import BoardStatus
 from service.live.saved_settings import BoardSettings
 from service.live.status import Status
 from service.live.workbench import Workbench
-from service.server.dependencies import Bench, Saved, board_turn
+from service.server.dependencies import CurrentWorkbench, Saved, board_turn
 from service.server.live_routes import Change
 from service.server.playable import WAV_ANSWER
 
@@ -41,64 +41,66 @@ class BoardReport(BaseModel):
 
 
 @router.get("/ports")
-def list_board_ports(bench: Bench) -> list[OfferedPort]:
+def list_board_ports(workbench: CurrentWorkbench) -> list[OfferedPort]:
     """This computer's serial ports, the one that --board named, and the virtual board."""
     offered = {port.address: port.description for port in list_ports()}
-    if bench.board_defaults.board not in (VIRTUAL, AUTO, STDIN):
-        offered.setdefault(bench.board_defaults.board, "from the command line")
+    if workbench.board_defaults.board not in (VIRTUAL, AUTO, STDIN):
+        offered.setdefault(workbench.board_defaults.board, "from the command line")
     offered[VIRTUAL] = "a simulation, not a device"
     return [OfferedPort(port=port, description=description) for port, description in offered.items()]
 
 
 @router.put("")
-def connect_board(change: BoardSettings, bench: Bench, saved: Saved) -> Status:
+def connect_board(change: BoardSettings, workbench: CurrentWorkbench, saved: Saved) -> Status:
     """It returns once the port is open; `status` messages tell how the handshake goes."""
-    connect_offered(change, bench)
+    connect_offered(change, workbench)
     saved.remember(board=change, engine=change.engine, **({"source": "board"} if change.microphone else {}))
-    return bench.status()
+    return workbench.status()
 
 
-def connect_offered(board: BoardSettings, bench: Workbench) -> None:
-    if board.port not in [offer.port for offer in list_board_ports(bench)]:
+def connect_offered(board: BoardSettings, workbench: Workbench) -> None:
+    if board.port not in [offer.port for offer in list_board_ports(workbench)]:
         raise SourceError("that port is not on offer; plug the board in, and choose from GET /api/board/ports")
-    choice = dataclasses.replace(bench.board_defaults, board=board.port, baud=board.baud)
-    bench.connect_board(choice, board.engine, StockReader(board.firmware, rate=board.rate), as_source=board.microphone)
+    choice = dataclasses.replace(workbench.board_defaults, board=board.port, baud=board.baud)
+    workbench.connect_board(
+        choice, board.engine, StockReader(board.firmware, rate=board.rate), as_source=board.microphone
+    )
 
 
 @router.get("")
-async def read_board(bench: Bench) -> BoardReport:
-    monitor, board = _connected(bench).monitor, bench.status().board
+async def read_board(workbench: CurrentWorkbench) -> BoardReport:
+    monitor, board = _connected(workbench).monitor, workbench.status().board
     if board is None:
         raise _no_board()
     return BoardReport(board=board, link=monitor.link(), console=monitor.console())
 
 
 @router.patch("")
-def choose_engine(change: EngineChange, bench: Bench, saved: Saved) -> Status:
-    _connected(bench).wanted_engine = change.engine
-    bench.refresh()
+def choose_engine(change: EngineChange, workbench: CurrentWorkbench, saved: Saved) -> Status:
+    _connected(workbench).wanted_engine = change.engine
+    workbench.refresh()
     saved.remember(engine=change.engine)
-    return bench.status()
+    return workbench.status()
 
 
 @router.delete("")
-def disconnect_board(bench: Bench, saved: Saved) -> Status:
-    bench.disconnect_board()
+def disconnect_board(workbench: CurrentWorkbench, saved: Saved) -> Status:
+    workbench.disconnect_board()
     saved.remember(board=None, engine=None)
-    return bench.status()
+    return workbench.status()
 
 
 @router.post("/record", response_class=Response, responses=WAV_ANSWER, dependencies=[Depends(board_turn)])
-def record_clip(bench: Bench, seconds: Annotated[float, Query(gt=0, le=600)] = 1.0) -> Response:
+def record_clip(workbench: CurrentWorkbench, seconds: Annotated[float, Query(gt=0, le=600)] = 1.0) -> Response:
     """One clip from the board's microphone, over a link of any speed. The live stream pauses meanwhile."""
-    connection = _connected(bench).connection
+    connection = _connected(workbench).connection
     rate = connection.wait_for_hello().sample_rate
     samples = connection.record(max(1, round(seconds * rate)))
     return Response(encode_wav(as_samples(samples), rate), media_type="audio/wav")
 
 
-def _connected(bench: Workbench) -> LiveBoard:
-    if (board := bench.board) is None:
+def _connected(workbench: Workbench) -> LiveBoard:
+    if (board := workbench.board) is None:
         raise _no_board()
     return board
 

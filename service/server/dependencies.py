@@ -7,9 +7,9 @@ from fastapi import Depends
 from starlette.requests import HTTPConnection
 
 from service.jobs import Jobs
+from service.live.model_choices import ModelChoices
 from service.live.saved_settings import SavedSettings
 from service.live.workbench import Workbench
-from service.models.shelf import ModelShelf
 from service.server.bodies import upload
 
 AUDIO_BODY = {
@@ -25,8 +25,8 @@ async def _workbench(connection: HTTPConnection) -> Workbench:
     return connection.app.state.workbench
 
 
-async def _shelf(connection: HTTPConnection) -> ModelShelf:
-    return connection.app.state.shelf
+async def _choices(connection: HTTPConnection) -> ModelChoices:
+    return connection.app.state.choices
 
 
 async def _saved(connection: HTTPConnection) -> SavedSettings:
@@ -43,8 +43,8 @@ async def board_turn(connection: HTTPConnection) -> AsyncIterator[None]:
         yield
 
 
-Bench = Annotated[Workbench, Depends(_workbench)]
+CurrentWorkbench = Annotated[Workbench, Depends(_workbench)]
 Saved = Annotated[SavedSettings, Depends(_saved)]
-Shelf = Annotated[ModelShelf, Depends(_shelf)]
+Choices = Annotated[ModelChoices, Depends(_choices)]
 Runner = Annotated[Jobs, Depends(_jobs)]
 Upload = Annotated[bytes, Depends(upload)]

@@ -6,11 +6,11 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from service.errors import SourceError
+from service.live.model_choices import ModelChoice
 from service.live.status import Status
 from service.live.workbench import FileChoice
-from service.models.shelf import ShelfEntry
 from service.models.spec import Threshold
-from service.server.dependencies import AUDIO_BODY, Bench, Saved, Shelf, Upload
+from service.server.dependencies import AUDIO_BODY, Choices, CurrentWorkbench, Saved, Upload
 from service.server.playable import WAV_ANSWER, wav_answer
 from service.sources.portaudio import InputDevice, input_devices
 
@@ -41,8 +41,8 @@ class Devices(BaseModel):
 
 
 @router.get("/status")
-async def read_status(bench: Bench) -> Status:
-    return bench.status()
+async def read_status(workbench: CurrentWorkbench) -> Status:
+    return workbench.status()
 
 
 @router.get("/devices")
@@ -54,75 +54,77 @@ def list_microphones() -> Devices:
 
 
 @router.put("/source")
-def choose_source(change: SourceChange, bench: Bench, saved: Saved) -> Status:
-    bench.choose_source(change.source)
+def choose_source(change: SourceChange, workbench: CurrentWorkbench, saved: Saved) -> Status:
+    workbench.choose_source(change.source)
     if change.source not in ("file", "none"):
         saved.remember(source=change.source)
-    return bench.status()
+    return workbench.status()
 
 
 @router.put("/fallback")
-def fall_back(bench: Bench) -> Status:
+def fall_back(workbench: CurrentWorkbench) -> Status:
     """Go on with this computer's microphone, or else a browser's, and the host's model. It is not saved."""
-    bench.fall_back()
-    return bench.status()
+    workbench.fall_back()
+    return workbench.status()
 
 
 @router.delete("/fallback")
-def end_fallback(bench: Bench) -> Status:
+def end_fallback(workbench: CurrentWorkbench) -> Status:
     """Return to the source and the engine from before."""
-    bench.end_fallback()
-    return bench.status()
+    workbench.end_fallback()
+    return workbench.status()
 
 
 @router.post("/source/file", openapi_extra=AUDIO_BODY)
-def play_file(audio: Upload, bench: Bench, name: Annotated[str, Query(max_length=255)] = "upload") -> Status:
+def play_file(
+    audio: Upload, workbench: CurrentWorkbench, name: Annotated[str, Query(max_length=255)] = "upload"
+) -> Status:
     """Play the body as the source, in real time. It is kept in memory only."""
-    bench.play_file(FileChoice(audio, name))
-    return bench.status()
+    workbench.play_file(FileChoice(audio, name))
+    return workbench.status()
 
 
 @router.patch("/settings")
-def change_settings(change: SettingsChange, bench: Bench, saved: Saved) -> Status:
-    model = bench.model
-    bench.tune(change.gain_db, change.threshold, change.thresholds)
+def change_settings(change: SettingsChange, workbench: CurrentWorkbench, saved: Saved) -> Status:
+    model = workbench.model
+    workbench.tune(change.gain_db, change.threshold, change.thresholds)
     if change.gain_db is not None:
         saved.remember(gain_db=change.gain_db)
     for_all = dict.fromkeys(model.spec.keywords, change.threshold) if change.threshold else {}
     if changed := for_all | (change.thresholds or {}):
         saved.remember_thresholds(model, changed)
-    return bench.status()
+    return workbench.status()
 
 
 @router.get("/models")
-def list_models(shelf: Shelf) -> list[ShelfEntry]:
-    return shelf.entries()
+def list_models(choices: Choices) -> list[ModelChoice]:
+    return choices.entries()
 
 
 @router.put("/model")
-def choose_model(change: ModelChange, bench: Bench, shelf: Shelf, saved: Saved) -> Status:
-    model = shelf.load(change.name)
-    bench.use_model(model, saved.thresholds_of(model))
+def choose_model(change: ModelChange, workbench: CurrentWorkbench, choices: Choices, saved: Saved) -> Status:
+    model = choices.load(change.name)
+    workbench.use_model(model, saved.thresholds_of(model))
     saved.remember(model=change.name)
-    return bench.status()
+    return workbench.status()
 
 
 @router.get("/detections")
-async def list_detections(bench: Bench) -> list[dict[str, Any]]:
+async def list_detections(workbench: CurrentWorkbench) -> list[dict[str, Any]]:
     """The latest `detection` messages, oldest first."""
-    return bench.history.messages()
+    return workbench.history.messages()
 
 
 @router.delete("/detections", status_code=204)
-async def clear_detections(bench: Bench) -> None:
-    bench.history.clear()
-    bench.hub.publish({"type": "history_cleared"})
+async def clear_detections(workbench: CurrentWorkbench) -> None:
+    workbench.history.clear()
+    workbench.hub.publish({"type": "history_cleared"})
 
 
 @router.get("/detections/{number}/audio", response_class=Response, responses=WAV_ANSWER)
-def read_detection_audio(number: int, bench: Bench, request: Request) -> Response:
+def read_detection_audio(number: int, workbench: CurrentWorkbench, request: Request) -> Response:
     """The audio that fired, as the model heard it."""
-    audio = bench.history.audio(number)
+    audio = workbench.history.audio(number)
     if audio is None:
         raise HTTPException(404, "that detection's audio is no longer kept")
     return wav_answer(request, *audio)

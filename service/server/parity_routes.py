@@ -11,12 +11,12 @@ from service.audio.files import encode_wav, read_audio
 from service.errors import NotFound
 from service.jobs import Job, Jobs, Progress
 from service.live.workbench import Workbench
+from service.measure.parity import probes, sides
+from service.measure.parity.comparison import Comparison, compare
+from service.measure.reports.parity import parity_report
 from service.models.model import Model
 from service.models.spec import ModelSpec
-from service.parity import probes, sides
-from service.parity.comparison import Comparison, compare
-from service.reports.parity import parity_report
-from service.server.dependencies import Bench, Runner, Upload, board_turn
+from service.server.dependencies import CurrentWorkbench, Runner, Upload, board_turn
 from service.server.playable import WAV_ANSWER
 
 router = APIRouter(prefix="/api/parity", tags=["parity"])
@@ -28,20 +28,20 @@ Name = Annotated[str, Query(max_length=255)]
 
 
 @router.post("/board", status_code=202, dependencies=[Depends(board_turn)])
-def compare_with_board(bench: Bench, jobs: Runner) -> dict[str, Any]:
+def compare_with_board(workbench: CurrentWorkbench, jobs: Runner) -> dict[str, Any]:
     """Send the probes to the connected board, whose live stream pauses meanwhile, and start the diagnosis."""
-    if (board := bench.board) is None:
+    if (board := workbench.board) is None:
         raise HTTPException(409, "no board is connected; connect one on the Live page, or drop a dump here")
     jobs.check_free(_KIND)
-    spec = bench.model.spec
+    spec = workbench.model.spec
     clips = probes.probe_clips(spec.frontend.sample_rate, spec.clip_samples)
-    return _start(bench, jobs, _compare_side, sides.board_side(board.connection, spec.frontend, clips))
+    return _start(workbench, jobs, _compare_side, sides.board_side(board.connection, spec.frontend, clips))
 
 
 @router.post("/dump", status_code=202)
 def compare_with_dump(
     body: Upload,
-    bench: Bench,
+    workbench: CurrentWorkbench,
     jobs: Runner,
     name: Name = "dump",
     audio_bytes: Annotated[int, Query(ge=0)] = 0,
@@ -53,7 +53,7 @@ def compare_with_dump(
         raise HTTPException(
             400, f"the dump must hold from 1 byte to {MAX_DUMP_BYTES // 10**6} MB; is it the right file?"
         )
-    return _start(bench, jobs, _compare_dump, body[:audio_bytes], audio_name, body[audio_bytes:], name, key)
+    return _start(workbench, jobs, _compare_dump, body[:audio_bytes], audio_name, body[audio_bytes:], name, key)
 
 
 @router.get("")
@@ -87,18 +87,18 @@ def download_config(jobs: Runner) -> Response:
 
 
 @router.get("/probe", response_class=Response, responses=WAV_ANSWER)
-def download_probe(bench: Bench) -> Response:
+def download_probe(workbench: CurrentWorkbench) -> Response:
     """A clip for a board without the link to make a dump of."""
-    model = bench.model
+    model = workbench.model
     probe = probes.dump_probe(model.sample_rate, model.spec.clip_samples)
     return _download(encode_wav(probe, model.sample_rate), "audio/wav", "probe.wav")
 
 
-def _start(bench: Workbench, jobs: Jobs, work: Any, *arguments: Any) -> dict[str, Any]:
+def _start(workbench: Workbench, jobs: Jobs, work: Any, *arguments: Any) -> dict[str, Any]:
     def publish(job: Job) -> None:
-        bench.hub.publish({"type": "job", **job.snapshot()})
+        workbench.hub.publish({"type": "job", **job.snapshot()})
 
-    model = bench.model
+    model = workbench.model
     return jobs.start(_KIND, work, (model.name, model.data, model.spec), *arguments, on_change=publish).snapshot()
 
 

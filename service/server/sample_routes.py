@@ -8,9 +8,9 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from frontend_dsp import KwscopeError
+from service.live.recording.collection import Collection
 from service.samples.archive import zipped
 from service.samples.catalogue import Counts
-from service.samples.collection import Collection
 from service.samples.exporting import ExportOptions, Format, plan_export
 from service.samples.importing import ImportOptions, ImportReport, import_samples
 from service.samples.names import ANONYMOUS, path_name
@@ -18,7 +18,7 @@ from service.samples.pictures import clip_features, envelope
 from service.samples.sample import FlagFilter, Labeller, NewSample, Origin, Sample, Selection
 from service.samples.splits import SplitBy, split_warning
 from service.samples.store import decode
-from service.server.dependencies import AUDIO_BODY, Bench, Upload
+from service.server.dependencies import AUDIO_BODY, CurrentWorkbench, Upload
 from service.server.live_routes import Change
 from service.server.playable import WAV_ANSWER, wav_answer
 
@@ -94,10 +94,10 @@ class Changed(BaseModel):
 
 @router.post("", status_code=201, openapi_extra=AUDIO_BODY)
 def add_sample(
-    label: str, audio: Upload, bench: Bench, samples: Samples, speaker: str = ANONYMOUS, device: str = ""
+    label: str, audio: Upload, workbench: CurrentWorkbench, samples: Samples, speaker: str = ANONYMOUS, device: str = ""
 ) -> Sample:
     """Store the body as 16-bit mono WAV at the model's rate. The answer comes once it is on disk for good."""
-    label, speaker, model = path_name(label, "label"), path_name(speaker, "speaker"), bench.model
+    label, speaker, model = path_name(label, "label"), path_name(speaker, "speaker"), workbench.model
     new = NewSample(decode(audio, model.sample_rate), model.sample_rate, label, speaker, Origin("upload", device[:200]))
     return samples.store.add([new], model)[0]
 
@@ -125,15 +125,15 @@ def scan(samples: Samples) -> None:
 
 
 @router.post("/actions")
-def act(action: Action, bench: Bench, samples: Samples) -> Changed:
+def act(action: Action, workbench: CurrentWorkbench, samples: Samples) -> Changed:
     """`delete` moves to the trash, and only what is there can be restored or erased."""
     if (action.ids is None) == (action.where is None):
         raise KwscopeError("give either ids or where")
     chosen, store = action.where.selection() if action.where else Selection(tuple(action.ids or ())), samples.store
     if action.action == "relabel":
-        return Changed(ids=store.relabel(chosen, action.label or "", bench.model, action.labelled_by))
+        return Changed(ids=store.relabel(chosen, action.label or "", workbench.model, action.labelled_by))
     if action.action == "check":
-        return Changed(ids=store.check(chosen, bench.model))
+        return Changed(ids=store.check(chosen, workbench.model))
     steps = {"confirm": store.confirm, "delete": store.delete, "restore": store.restore, "erase": store.erase}
     return Changed(ids=steps[action.action](chosen))
 
@@ -141,30 +141,32 @@ def act(action: Action, bench: Bench, samples: Samples) -> Changed:
 @router.post("/import")
 def import_zip(
     archive: Upload,
-    bench: Bench,
+    workbench: CurrentWorkbench,
     samples: Samples,
     label: str | None = None,
     speaker: str | None = None,
     suggest: bool = False,
 ) -> ImportReport:
     """The body is a zip in the layout of Speech Commands or Edge Impulse."""
-    return import_samples(samples.store, archive, bench.model, ImportOptions(label, speaker, suggest))
+    return import_samples(samples.store, archive, workbench.model, ImportOptions(label, speaker, suggest))
 
 
 @router.get("/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
-def export_zip(query: Annotated[ExportQuery, Query()], bench: Bench, samples: Samples) -> Response:
+def export_zip(query: Annotated[ExportQuery, Query()], workbench: CurrentWorkbench, samples: Samples) -> Response:
     samples.store.scan_if_writable()
     options = ExportOptions(query.format, query.split_by, repeat=query.repeat)
-    export = plan_export(samples.store, replace(query.selection(), deleted=False), bench.model, options)
+    export = plan_export(samples.store, replace(query.selection(), deleted=False), workbench.model, options)
     headers = {"Content-Disposition": f'attachment; filename="kwscope-{query.format}.zip"'}
     return StreamingResponse(zipped(export.files), media_type="application/zip", headers=headers)
 
 
 @router.get("/export/plan")
-def preview_export(query: Annotated[ExportQuery, Query()], bench: Bench, samples: Samples) -> dict[str, Any]:
+def preview_export(
+    query: Annotated[ExportQuery, Query()], workbench: CurrentWorkbench, samples: Samples
+) -> dict[str, Any]:
     """What that export would hold, or why it cannot be made."""
     options = ExportOptions(query.format, query.split_by, repeat=query.repeat)
-    return plan_export(samples.store, replace(query.selection(), deleted=False), bench.model, options).to_json()
+    return plan_export(samples.store, replace(query.selection(), deleted=False), workbench.model, options).to_json()
 
 
 @router.get("/{sample_id}")
@@ -188,9 +190,9 @@ def read_sample_audio(
 
 
 @router.get("/{sample_id}/picture")
-def read_sample_picture(sample_id: SampleId, bench: Bench, samples: Samples) -> dict[str, Any]:
+def read_sample_picture(sample_id: SampleId, workbench: CurrentWorkbench, samples: Samples) -> dict[str, Any]:
     """The waveform's `envelope`, the model's `features` [frame][coefficient], and the `board_features` if stored."""
-    sample, model = samples.store.get(sample_id), bench.model
+    sample, model = samples.store.get(sample_id), workbench.model
     audio, on_board = samples.store.audio(sample, model.sample_rate), samples.store.board_features(sample)
     return {
         "envelope": envelope(audio, _PICTURE_COLUMNS),
@@ -200,6 +202,6 @@ def read_sample_picture(sample_id: SampleId, bench: Bench, samples: Samples) -> 
 
 
 @router.post("/{sample_id}/trim", status_code=201)
-def trim_sample(sample_id: SampleId, trim: Trim, bench: Bench, samples: Samples) -> Sample:
+def trim_sample(sample_id: SampleId, trim: Trim, workbench: CurrentWorkbench, samples: Samples) -> Sample:
     """Keep a stretch as a new sample. The original goes to the trash."""
-    return samples.store.trim(sample_id, trim.start, trim.stop, bench.model)
+    return samples.store.trim(sample_id, trim.start, trim.stop, workbench.model)

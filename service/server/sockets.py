@@ -16,7 +16,7 @@ from service.live.hub import Mailbox, encode
 from service.live.inbox import Inbox
 from service.live.workbench import Workbench
 from service.server import limits
-from service.server.dependencies import Bench
+from service.server.dependencies import CurrentWorkbench
 from service.sources.source import Block
 
 router = APIRouter()
@@ -28,19 +28,19 @@ _PIECE_SECONDS = 0.5
 
 
 @router.websocket("/ws/events")
-async def events(socket: WebSocket, bench: Bench) -> None:
+async def events(socket: WebSocket, workbench: CurrentWorkbench) -> None:
     async with _place(socket, "dashboards", limits.MAX_DASHBOARDS) as has_place:
         if has_place:
-            with bench.hub.subscription() as mailbox:
-                mailbox.add(encode(bench.status().model_dump()), droppable=False)
+            with workbench.hub.subscription() as mailbox:
+                mailbox.add(encode(workbench.status().model_dump()), droppable=False)
                 await _converse(socket, mailbox, _refuse_input(socket))
 
 
 @router.websocket("/ws/audio")
-async def audio(socket: WebSocket, bench: Bench) -> None:
+async def audio(socket: WebSocket, workbench: CurrentWorkbench) -> None:
     async with _place(socket, "audio streams", limits.MAX_AUDIO_STREAMS) as has_place:
         if has_place:
-            await _listen(socket, bench)
+            await _listen(socket, workbench)
 
 
 @contextlib.asynccontextmanager
@@ -63,7 +63,7 @@ async def _place(socket: WebSocket, kind: str, most: int) -> AsyncIterator[bool]
         taken[kind] -= 1
 
 
-async def _listen(socket: WebSocket, bench: Workbench) -> None:
+async def _listen(socket: WebSocket, workbench: Workbench) -> None:
     query = socket.query_params
     try:
         rate = _whole_number(query, "rate", None)
@@ -75,9 +75,9 @@ async def _listen(socket: WebSocket, bench: Workbench) -> None:
     mailbox = Mailbox()
     if query.get("source") == "browser":
         name = query.get("name", "Browser microphone")[:120]
-        stream = await run_in_threadpool(bench.open_browser_stream, name, mailbox.post)
+        stream = await run_in_threadpool(workbench.open_browser_stream, name, mailbox.post)
     else:
-        stream = bench.open_client_stream(mailbox.post)
+        stream = workbench.open_client_stream(mailbox.post)
     try:
         await _converse(socket, mailbox, _receive_audio(socket, stream.inbox, decoder, rate))
     finally:

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from frontend_dsp import KwscopeError
+from service.live.recording.takes import Cut
 from service.samples.names import ANONYMOUS, path_name
 from service.samples.pictures import envelope
 from service.samples.sample import MAX_SAMPLE_SECONDS, Sample
-from service.samples.takes import Cut
 from service.server.dependencies import AUDIO_BODY, Upload
 from service.server.live_routes import Change
 from service.server.playable import WAV_ANSWER, wav_answer
@@ -93,16 +93,16 @@ def drop_take(take_id: str, samples: Samples) -> None:
 def read_take_audio(
     take_id: str, samples: Samples, request: Request, start: Seconds = 0, seconds: Seconds = MAX_SAMPLE_SECONDS
 ) -> Response:
-    tape = samples.recorder.finished(take_id).tape
-    audio = tape.audio()[round(start * tape.rate) : round((start + seconds) * tape.rate)]
-    return wav_answer(request, audio, tape.rate)
+    joined = samples.recorder.finished(take_id).joined
+    audio = joined.audio()[round(start * joined.rate) : round((start + seconds) * joined.rate)]
+    return wav_answer(request, audio, joined.rate)
 
 
 @router.get("/{take_id}/envelope")
 def read_take_envelope(take_id: str, samples: Samples) -> list[float]:
     """The least and the greatest sample of each 10 ms, in turn."""
-    tape = samples.recorder.finished(take_id).tape
-    return envelope(tape.audio(), max(1, tape.length * _COLUMNS_A_SECOND // tape.rate))
+    joined = samples.recorder.finished(take_id).joined
+    return envelope(joined.audio(), max(1, joined.length * _COLUMNS_A_SECOND // joined.rate))
 
 
 @router.post("/{take_id}/keep", status_code=201)

@@ -1,4 +1,4 @@
-"""A board's microphone. The link's reader thread puts the audio in; see service/board."""
+"""A board's microphone. The link's reader thread puts the audio in; see service/live/board."""
 
 from service.sources.source import Block, Outlet, SourceState
 

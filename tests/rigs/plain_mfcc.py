@@ -5,7 +5,7 @@ import scipy.fft
 import scipy.signal
 
 from frontend_dsp import make_config
-from service.parity.probes import dump_probe, probe_clips
+from service.measure.parity.probes import dump_probe, probe_clips
 
 SETTINGS = {"preset": "tensorflow", "frame_size": 640, "frame_step": 320, "n_mels": 40, "fmin": 20, "fmax": 4000}
 CONFIG = make_config({**SETTINGS, "n_mfcc": 10})

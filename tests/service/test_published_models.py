@@ -9,9 +9,9 @@ import pytest
 from frontend_dsp.arrays import to_int16
 from service.audio.dataset import list_clips
 from service.audio.files import read_audio
-from service.evaluation.clips import evaluate
-from service.identification.identify import Request, identify
-from service.importing.describing import PlainGraph
+from service.convert.identification.identify import Request, identify
+from service.convert.importing.describing import PlainGraph
+from service.measure.evaluation.clips import evaluate
 from tests.rigs.graphs import LABELS, label_file
 from tests.rigs.needs import reference
 from tests.rigs.server import kwscope, messages, serve

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from frontend_dsp.arrays import Float64
-from frontend_dsp.parity.search.fitting import Scored, free_numbers, refine, slopes
 from frontend_dsp.parity.search.moves import Family
+from frontend_dsp.parity.search.number_fit import Scored, free_numbers, refine, slopes
 from frontend_dsp.parity.search.objectives import Objective
 from frontend_dsp.parity.search.settings import Settings, changed_topics, reverted
 

@@ -16,8 +16,8 @@ from frontend_dsp.parity.evidence import Evidence
 from frontend_dsp.parity.judging import TOLERANCE, Judgement, float_twin, inside_audio, judge
 from frontend_dsp.parity.search import moves
 from frontend_dsp.parity.search.descent import Budget, Descent
-from frontend_dsp.parity.search.fitting import Scored
 from frontend_dsp.parity.search.levels import fit_levels, with_levels_of
+from frontend_dsp.parity.search.number_fit import Scored
 from frontend_dsp.parity.search.objectives import ShapeObjective, ValueObjective
 from frontend_dsp.parity.search.settings import (
     Settings,

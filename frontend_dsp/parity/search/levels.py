@@ -9,8 +9,8 @@ from frontend_dsp.arrays import Float64
 from frontend_dsp.board.arithmetic import spectrum_gain
 from frontend_dsp.config.settings import KEYS
 from frontend_dsp.frontend import LOG_FACTORS
-from frontend_dsp.parity.search.fitting import Scored, free_numbers, refine
 from frontend_dsp.parity.search.moves import overflow_moves
+from frontend_dsp.parity.search.number_fit import Scored, free_numbers, refine
 from frontend_dsp.parity.search.objectives import ShapeObjective, ValueObjective
 from frontend_dsp.parity.search.settings import LEVEL_KEYS, Settings, overall_gain_key, unchecked
 from frontend_dsp.parity.search.wrapping import find_wraps, wrapping_at

@@ -9,9 +9,9 @@ from frontend_dsp import tables
 from frontend_dsp.board.arithmetic import spectrum_gain
 from frontend_dsp.config.settings import KEYS
 from frontend_dsp.frontend import LOG_FACTORS
-from frontend_dsp.parity.search.fitting import NUMBERS, Scored, free_numbers, refine
 from frontend_dsp.parity.search.levels import amplified, with_log
 from frontend_dsp.parity.search.moves import USUAL_RATES
+from frontend_dsp.parity.search.number_fit import NUMBERS, Scored, free_numbers, refine
 from frontend_dsp.parity.search.objectives import ValueObjective
 from frontend_dsp.parity.search.settings import (
     Settings,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from service.board import BoardChoice, differences, virtual_board
-from service.board.classes import BoardClasses
+from service.live.board.classes import BoardClasses
 from service.locations import SHIPPED_MODEL
 from service.models.model import load_model
 

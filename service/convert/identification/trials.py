@@ -1,0 +1,126 @@
+"""Running a graph on labelled clips under one candidate after another."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from frontend_dsp import FrontEnd
+from frontend_dsp.arrays import Float32
+from service.audio.dataset import Clip, Unreadable, read_clips
+from service.convert.identification.candidates import Candidate, SearchSpace
+from service.convert.identification.label_order import Indices, Reading, best_reading, read_with
+from service.convert.importing.describing import PlainGraph
+from service.errors import DatasetError, ModelError
+from service.models.labels import class_of, label_key
+from service.models.model import Model
+from service.models.spec import InputSpec, OutputSpec
+
+_FEWEST_CLIPS = 10
+
+
+@dataclass(frozen=True)
+class LabelledAudio:
+    """Shuffled so that the first clips, however few, cover the words in proportion."""
+
+    audio: Float32
+    words: Indices
+    vocabulary: list[str]
+    unreadable: list[Unreadable]
+
+    @property
+    def entropy(self) -> float:
+        """The log-likelihood that guessing loses on each clip."""
+        return float(-np.log(np.bincount(self.words)[self.words] / len(self.words)).mean())
+
+
+def load_labelled_audio(clips: Sequence[Clip], most: int, rate: int, length: int) -> LabelledAudio:
+    rng = np.random.default_rng(0)
+    by_word = defaultdict(list)
+    for index in rng.permutation(len(clips)):
+        by_word[label_key(clips[index].word)].append(clips[index])
+    spread = [((rank + rng.random()) / len(same), clip) for same in by_word.values() for rank, clip in enumerate(same)]
+    chosen = [clip for _, clip in sorted(spread, key=lambda entry: entry[0])][:most]
+    unreadable: list[Unreadable] = []
+    loaded = list(read_clips(chosen, rate, length, unreadable))
+    vocabulary = sorted({label_key(clip.word) for clip, _ in loaded})
+    if len(loaded) < _FEWEST_CLIPS or len(vocabulary) < 2:
+        raise DatasetError(
+            f"{len(loaded)} readable clips of {len(vocabulary)} words are too few; give about 20 clips of each keyword"
+        )
+    words = np.array([vocabulary.index(label_key(clip.word)) for clip, _ in loaded])
+    return LabelledAudio(np.stack([samples for _, samples in loaded]), words, vocabulary, unreadable)
+
+
+@dataclass(frozen=True)
+class Trial:
+    candidate: Candidate
+    reading: Reading
+
+    @property
+    def log_likelihood(self) -> float:
+        """Mean, for each clip."""
+        return float(self.reading.log_likelihoods.mean())
+
+    def lead_over(self, other: "Trial") -> float:
+        """How much better it explains the same clips, in standard errors of the paired difference."""
+        gains = self.reading.log_likelihoods - other.reading.log_likelihoods
+        return float(gains.mean() * math.sqrt(len(gains)) / (gains.std() + 0.01))
+
+
+class CandidateRunner:
+    def __init__(self, plain: PlainGraph, space: SearchSpace, clips: LabelledAudio, first: Candidate) -> None:
+        self._plain = plain
+        self._space = space
+        self.clips = clips
+        fit = space.fit(first)
+        assert fit is not None
+        self.n_outputs = plain.count_outputs(first.config, fit)
+        self._output = OutputSpec()
+        self._output, self.notes = plain.describe_output(self.model(first))
+        self._known_outputs: Indices | None = None
+        self._scores: dict[Candidate, Float32] = {}
+        self._last_features: tuple[object, Float32] | None = None
+
+    def fix_labels(self, labels: Sequence[str]) -> None:
+        outputs = [class_of(word, labels) for word in self.clips.vocabulary]
+        if None in outputs:
+            raise DatasetError(
+                f'the labels have no class for the folder "{self.clips.vocabulary[outputs.index(None)]}"'
+            )
+        self._known_outputs = np.array(outputs)
+
+    def model(self, candidate: Candidate) -> Model:
+        fit = self._space.fit(candidate)
+        assert fit is not None
+        rounding = "nearest" if self._plain.takes_integers else "none"
+        how = InputSpec.model_validate(
+            {"layout": fit.layout, "rounding": rounding, **dataclasses.asdict(candidate.scaling)}
+        )
+        model = self._plain.model(candidate.config, fit, how, tuple(map(str, range(self.n_outputs))))
+        model.spec = model.spec.with_changes(output=self._output)
+        return model
+
+    def features(self, candidate: Candidate, start: int, stop: int) -> Float32:
+        key = candidate.config, start, stop
+        if self._last_features is None or self._last_features[0] != key:
+            self._last_features = key, FrontEnd(candidate.config).compute(self.clips.audio[start:stop])
+        return self._last_features[1]
+
+    def run(self, candidate: Candidate, n_clips: int | None = None) -> Trial:
+        """On the first `n_clips`, or all. No clip is scored twice under one candidate."""
+        words = self.clips.words[:n_clips]
+        scores = self._scores.get(candidate, np.zeros((0, self.n_outputs), np.float32))
+        if len(scores) < len(words):
+            features = self.features(candidate, len(scores), len(words))
+            try:
+                more = self.model(candidate).scores(features)
+            except ModelError:  # Features far from its training may overflow it.
+                more = np.full((len(features), self.n_outputs), 1 / self.n_outputs, np.float32)
+            scores = self._scores[candidate] = np.concatenate([scores, more])
+        if self._known_outputs is not None:
+            return Trial(candidate, read_with(scores[: len(words)], words, self._known_outputs))
+        return Trial(candidate, best_reading(scores[: len(words)], words, len(self.clips.vocabulary)))

@@ -1,0 +1,36 @@
+"""Checking a config and labels against what a model says of itself."""
+
+from pathlib import Path
+
+from frontend_dsp import FrontEndConfig
+from frontend_dsp.config.keys import quote
+from frontend_dsp.config.settings import BOARD_ONLY_KEYS
+from service.convert.importing.label_file import read_labels
+from service.errors import ModelError
+from service.models.labels import label_key
+from service.models.model import Model
+
+
+def confirm(model: Model, config: FrontEndConfig | None, label_file: Path | None) -> Model:
+    """Refuse a contradiction. The board's arithmetic is no part of the training, so the config may change it."""
+    if label_file:
+        labels = read_labels(label_file, len(model.spec.labels))
+        if list(map(label_key, labels)) != list(map(label_key, model.spec.labels)):
+            raise ModelError(
+                f"{label_file} contradicts {model.name}, whose labels are {' '.join(model.spec.labels)}; "
+                "leave --labels out, or describe the model anew with 'kwscope model import --replace'"
+            )
+    if config is None:
+        return model
+    if differences := model.spec.frontend.differences(config):
+        lines = [f"  {key}: model {quote(own)}, config {quote(given)}" for key, (own, given) in differences.items()]
+        raise ModelError(
+            f"the config contradicts the front end that {model.name} was trained with:\n" + "\n".join(lines) + "\n"
+            "Leave --config out, or describe the model anew with 'kwscope model import --replace'"
+        )
+    return with_arithmetic(model, **{key: getattr(config, key) for key in BOARD_ONLY_KEYS})
+
+
+def with_arithmetic(model: Model, **arithmetic: str | int) -> Model:
+    spec = model.spec.with_changes(frontend=model.spec.frontend.replace(**arithmetic))
+    return Model(model.name, model.data, spec, model.network)

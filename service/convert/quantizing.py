@@ -1,0 +1,125 @@
+"""An int8 copy of a float model, through onnxruntime's quantiser, and how closely it follows the original."""
+
+import logging
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnxruntime import quantization
+
+from frontend_dsp.arrays import Float32
+from service.convert.equalising import equalise
+from service.errors import ModelError
+from service.models.graph import at_least_opset, is_quantised
+from service.models.model import Model
+
+_PER_CHANNEL_OPSET = 13
+_WEIGHTED = {"Conv", "Gemm", "MatMul"}
+# The mean share of probability that moves between classes; about as many answers change.
+_TOLERATED_SHIFT = 0.015
+_CLIPS_AT_ONCE = 20
+_TIMED_WINDOWS = 200
+# A softmax in 8 bits could not tell a threshold of 0.997 from one of 0.999.
+_LEFT_IN_FLOAT = {"Softmax", "LogSoftmax", "Sigmoid"}
+
+
+class _Feeder(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, name: str, inputs: Sequence[NDArray[Any]]) -> None:
+        self._feeds = ({name: tensor} for tensor in inputs)
+
+    def get_next(self) -> dict[str, NDArray[Any]] | None:
+        return next(self._feeds, None)
+
+
+def _graph_inputs(model: Model, features: Float32) -> list[NDArray[Any]]:
+    size = model.batched.fixed_batch or _CLIPS_AT_ONCE
+    batch = (size,) * (len(model.network.input_shape) - len(model.example_shape))
+    tensors = (model.tensor(features[first : first + size]) for first in range(0, len(features), size))
+    return [np.resize(tensor, batch + model.example_shape) for tensor in tensors]
+
+
+def check_is_float(model: Model) -> None:
+    if model.network.input_dtype != np.float32 or is_quantised(onnx.load_model_from_string(model.data)):
+        raise ModelError(f"{model.name} is not a float32 model; quantise the one that it was made from")
+
+
+def quantize(model: Model, features: Float32, name: str) -> Model:
+    """Int8 weights with a scale for each channel, and int8 activations whose ranges come from `features`.
+
+    One scale serves the whole input, where the first coefficient dwarfs the rest. If that costs too many answers,
+    the first layer stays in float, and the description says so.
+    """
+    proto = at_least_opset(onnx.load_model_from_string(model.data), _PER_CHANNEL_OPSET)
+    for index, node in enumerate(proto.graph.node):
+        node.name = f"{node.op_type}_{index}"
+    inputs = _graph_inputs(model, features)
+    equalise(proto, inputs)
+    nodes, wanted = list(proto.graph.node), model.scores(features)
+    weighted = [index for index, node in enumerate(nodes) if node.op_type in _WEIGHTED]
+    always = [node.name for node in nodes if node.op_type in _LEFT_IN_FLOAT]
+    trials = {"": always}
+    if len(weighted) > 1:
+        trials[", with its first layer in float"] = always + [node.name for node in nodes[: weighted[0] + 1]]
+    results = []
+    for remark, in_float in trials.items():
+        note = f"quantised to int8 from {model.name} on {len(features)} clips{remark}"
+        data = _run_quantiser(model, proto, inputs, in_float)
+        small = Model(name, data, model.spec.with_changes(notes=(*model.spec.notes, note)))
+        results.append((float(np.abs(small.scores(features) - wanted).sum(axis=1).mean()) / 2, small))
+        if results[-1][0] <= _TOLERATED_SHIFT:
+            break
+    return min(results, key=lambda result: result[0])[1]
+
+
+def _run_quantiser(model: Model, proto: onnx.ModelProto, inputs: Sequence[NDArray[Any]], in_float: list[str]) -> bytes:
+    with tempfile.TemporaryDirectory() as folder, _without_advice():
+        source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        onnx.save(proto, source)
+        try:
+            quantization.quant_pre_process(source, source, skip_symbolic_shape=True)
+            feeder = _Feeder(model.network.input_name, inputs)
+            quantization.quantize_static(source, result, feeder, per_channel=True, nodes_to_exclude=in_float)
+        except Exception as error:  # The quantiser's errors share no base class.
+            raise ModelError(f"onnxruntime cannot quantise {model.name} ({error}); export it again") from None
+        return _compact(onnx.load(result))
+
+
+def _compact(proto: onnx.ModelProto) -> bytes:
+    """The quantiser's long names can outweigh a small model's weights."""
+    graph = proto.graph
+    if not any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
+        names = {"": "", **{value.name: value.name for value in (*graph.input, *graph.output)}}
+        for tensor in graph.initializer:
+            tensor.name = names.setdefault(tensor.name, f"q/{len(names)}")
+        for node in graph.node:
+            node.name = ""
+            for tensors in (node.input, node.output):
+                tensors[:] = [names.setdefault(tensor, f"q/{len(names)}") for tensor in tensors]
+        del graph.value_info[:]
+    return proto.SerializeToString()
+
+
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """The quantiser logs tips for its callers, on the root logger."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def microseconds_a_window(model: Model, features: Float32) -> float:
+    """The median, one window at a time on one thread."""
+    tensor, times = model.tensor(features[:1]), []
+    for _ in range(_TIMED_WINDOWS):
+        began = time.perf_counter()
+        model.outputs(tensor)
+        times.append(time.perf_counter() - began)
+    return 1e6 * float(np.median(times))

@@ -1,0 +1,1 @@
+"""Making a model better: training one, and adapting one to its user."""

@@ -1,0 +1,1 @@
+"""The connected board, as a source and an engine of the running workbench."""

@@ -1,0 +1,1 @@
+"""Recording from the live source."""

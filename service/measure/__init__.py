@@ -1,0 +1,1 @@
+"""Measuring models, front ends, boards and microphones, and reporting on them."""

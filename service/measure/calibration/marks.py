@@ -1,0 +1,126 @@
+"""Label files: when each word of a long recording was said. Audacity's export, or a table with or without a header."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from frontend_dsp.text_files import read_text
+from service.errors import DatasetError
+from service.measure.calibration.streams import Spoken
+
+_MAX_BYTES = 5_000_000
+# A mark without a length may be anywhere on its word.
+_POINT_REACH_SECONDS = 0.5
+_LINES_TRIED = 200
+_FORM = "each line needs a start and an end in seconds and a word, such as 1.5,2.1,yes"
+_TIME = re.compile(r"\+?(?:(?:(\d{1,4}):)?(\d{1,4}):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?) ?(s|ms)?", re.I)
+# Audacity's line for a mark's frequency range, or a comment; but not a spreadsheet's #DIV/0! or #N/A.
+_NOT_A_MARK = re.compile(r"\\|#(?![A-Z/0]+[!?]?$)")
+_THOUSANDS_MARK = re.compile(r"(?<=\d)(?:[ ']|,(?=\d{3}\.)|\.(?=\d{3},))(?=\d{3}\b)")
+_COLUMN_NAMES = {
+    "start": {"start", "begin", "onset", "from", "time", "tmin"},
+    "end": {"end", "stop", "offset", "to", "tmax"},
+    "duration": {"duration", "length", "dur"},
+    "label": {"label", "word", "keyword", "text", "name", "class"},
+}
+
+
+@dataclass(frozen=True)
+class _Columns:
+    label: int
+    start: int
+    end: int | None = None
+    duration: int | None = None
+    unit: float = 1.0
+
+
+def read_marks(path: Path) -> list[Spoken]:
+    lines = read_text(path, limit=_MAX_BYTES, what="label file").split("\n")
+    separator = max("\t;|, ", key=lambda option: sum(_is_mark(_cells(line, option)) for line in lines[:_LINES_TRIED]))
+    header: _Columns | None = None
+    marks: list[Spoken] = []
+    for number, line in enumerate(lines, 1):
+        cells = _cells(line, separator)
+        if not any(cells) or _NOT_A_MARK.match(cells[0]):
+            continue
+        times = [index for index, cell in enumerate(cells) if _seconds(cell) is not None]
+        if not times and (named := _header(cells)):
+            header = named
+        elif times or (marks and sum(map(bool, cells)) > 1):
+            try:
+                marks.append(_mark(cells, header or _by_position(cells, times)))
+            except ValueError as error:
+                raise DatasetError(f'{path}, line {number}, "{line.strip()[:60]}": {error}') from None
+    if not marks:
+        raise DatasetError(f"{path} holds no marks; {_FORM}")
+    return sorted(marks, key=lambda mark: mark.start)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = " ".join(line.split())
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+    except csv.Error:
+        return [line]
+
+
+def _seconds(cell: str) -> float | None:
+    if len(cell) > 40 or not (match := _TIME.fullmatch(_THOUSANDS_MARK.sub("", unicodedata.normalize("NFKC", cell)))):
+        return None
+    hours, minutes, seconds, unit = match.groups("")
+    scale = 0.001 if unit.lower() == "ms" else 1
+    return 3600 * int(hours or 0) + 60 * int(minutes or 0) + float(seconds.replace(",", ".")) * scale
+
+
+def _is_mark(cells: Sequence[str]) -> bool:
+    return sum(map(bool, cells)) > 1 and any(_seconds(cell) is not None for cell in cells)
+
+
+def _header(cells: Sequence[str]) -> _Columns | None:
+    found: dict[str, int] = {}
+    unit = 1.0
+    for index, cell in enumerate(cells):
+        words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower()))
+        role = next((role for role in ("end", "duration", "start", "label") if words & _COLUMN_NAMES[role]), None)
+        if role:
+            found.setdefault(role, index)
+            unit = 0.001 if words & {"ms", "milliseconds"} else unit
+    if not {"start", "label"} <= found.keys():
+        return None
+    return _Columns(found["label"], found["start"], found.get("end"), found.get("duration"), unit)
+
+
+def _by_position(cells: Sequence[str], times: Sequence[int]) -> _Columns:
+    words = [index for index, cell in enumerate(cells) if cell and index not in times]
+    if len(times) == 3 and not words:  # A word may be a digit.
+        return _Columns(times[2], times[0], times[1])
+    lacks_start = len(times) == 1 and times[0] > 0 and not cells[times[0] - 1]
+    if len(words) != 1 or len(times) not in (1, 2) or lacks_start:
+        raise ValueError(f"{_FORM}; with other columns, add a header that names start, end and label")
+    return _Columns(words[0], times[0], times[1] if len(times) == 2 else None)
+
+
+def _mark(cells: Sequence[str], columns: _Columns) -> Spoken:
+    def cell(index: int | None) -> str:
+        return cells[index] if index is not None and index < len(cells) else ""
+
+    def time(index: int | None) -> float:
+        if (seconds := _seconds(cell(index))) is None:
+            raise ValueError(f'"{cell(index)[:20]}" is not a time; {_FORM}')
+        return seconds * (1 if cell(index).lower().endswith("s") else columns.unit)
+
+    start = end = time(columns.start)
+    if cell(columns.end):
+        end = time(columns.end)
+    elif cell(columns.duration):
+        end = start + time(columns.duration)
+    if not cell(columns.label):
+        raise ValueError(f"it has no word; {_FORM}")
+    if end < start:
+        raise ValueError("it ends before it starts; if the second number is a length, name it duration in a header")
+    reach = _POINT_REACH_SECONDS if end == start else 0
+    return Spoken(cell(columns.label), max(0, start - reach), end + reach, end)

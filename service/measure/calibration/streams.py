@@ -1,0 +1,74 @@
+"""Laying labelled clips into one long recording, with the time of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from frontend_dsp import AudioError
+from frontend_dsp.arrays import Float32
+from service.audio.dataset import Clip, Unreadable, find_recordings
+from service.audio.files import read_audio
+from service.audio.mixing import noise_cut, word_span
+from service.learn.training.augmentation import from_db, rms
+from service.models.model import Model
+
+PAUSE_SECONDS = 1.5
+FLOOR_DBFS = -60
+
+
+@dataclass(frozen=True)
+class Spoken:
+    """In seconds."""
+
+    label: str
+    start: float
+    end: float
+    """Of the clip, or of the mark in a label file."""
+    word_end: float
+
+
+@dataclass(frozen=True)
+class Conditions:
+    noises: Sequence[Float32] = ()
+    snr_db: float = 10
+    """Each clip's RMS over that of the noise around it."""
+    gain_db: float = 0
+
+
+def read_noises(places: Sequence[Path], rate: int) -> list[Float32]:
+    noises = []
+    for path in find_recordings(places):
+        noises.append(samples := read_audio(path, rate))
+        if not len(samples) or not np.ptp(samples):
+            raise AudioError(f"{path} is silent, so no SNR can be set with it; leave it out of --noise")
+    return noises
+
+
+def lay_clips(
+    model: Model, clips: Sequence[Clip], conditions: Conditions, seed: int, unreadable: list[Unreadable]
+) -> tuple[Float32, list[Spoken]]:
+    """The clips in seeded order over faint white noise, 1.5 s and a clip's length from one start to the next."""
+    rng, rate, length = np.random.default_rng(seed), model.sample_rate, model.spec.clip_samples
+    margin = round(PAUSE_SECONDS * rate / 2)
+    spacing = length + 2 * margin
+    audio = rng.standard_normal((len(clips) + 1) * spacing, np.float32)
+    audio *= from_db(FLOOR_DBFS)
+    spoken = []
+    for slot, index in enumerate(rng.permutation(len(clips))):
+        clip, start = clips[index], rate + slot * spacing
+        try:
+            samples = read_audio(clip.path, rate, first_seconds=length / rate)[:length]
+        except AudioError as error:
+            unreadable.append(Unreadable(clip.path, str(error)))
+            continue
+        audio[start : start + len(samples)] += samples
+        if conditions.noises:
+            noise = noise_cut(conditions.noises, spacing, rng)
+            level = rms(samples) * from_db(-conditions.snr_db)
+            audio[start - margin : start - margin + spacing] += noise * (level / rms(noise))
+        word_end = start + word_span(samples, rate)[1]
+        spoken.append(Spoken(clip.word, start / rate, (start + len(samples)) / rate, word_end / rate))
+    audio *= from_db(conditions.gain_db)
+    return np.clip(audio, -1, 1, out=audio), spoken

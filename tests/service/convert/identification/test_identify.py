@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+
+from frontend_dsp import FrontEnd, make_config
+from service.audio.dataset import list_clips, read_clips
+from service.convert.identification.identify import Request, identify
+from service.convert.identification.label_order import best_reading, name_outputs
+from service.convert.importing.describing import PlainGraph
+from service.measure.evaluation.clips import evaluate
+from service.models.graph_builder import GraphBuilder, float_tensor
+from service.models.model import load_model
+from tests.rigs.graphs import LABELS, demo_dataset, linear, rewrapped
+from tests.rigs.server import kwscope
+
+ORDER = [5, 11, 0, 3, 9, 2, 7, 1, 10, 4, 8, 6]
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    return demo_dataset(tmp_path_factory.mktemp("dataset"), takes=4)
+
+
+def test_finds_offset_layout_and_label_order(tmp_path, dataset):
+    plain = rewrapped(tmp_path / "m.onnx", ["n", 490], transposed=True, zero_point=128, order=ORDER)
+    result = json.loads(kwscope("model", "identify", plain, dataset, "-o", tmp_path / "out.onnx", "--json").stdout)
+    spec = load_model(tmp_path / "out.onnx").spec
+    assert list(spec.labels) == [LABELS[index] for index in ORDER]
+    assert (spec.input.layout, spec.input.zero_point) == ("coefficient_major", 128)
+    tied = [entry["preset"] for entry in result["ranking"] if entry["tied"]]
+    assert "tensorflow" in tied
+    assert [spec.frontend.preset, *(tie["preset"] for tie in spec.ties)] == tied
+
+
+def test_estimates_a_scale_that_the_graph_does_not_state(tmp_path, dataset):
+    plain = rewrapped(tmp_path / "m.onnx", dtype="int8", scale=0.6, zero_point=72, scale_in_graph=False)
+    model = identify(PlainGraph(plain), list_clips(dataset), Request(16000, 1000, 240, 0.6)).model
+    assert evaluate(model, list_clips(dataset))[0].accuracy >= 0.9
+    assert any("estimates" in note for note in model.spec.notes)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"preset": "python_speech_features", "n_mfcc": 13},
+        {"preset": "librosa", "frame_size": 512, "n_fft": 512, "frame_step": 256, "n_mels": 32, "n_dct": 0},
+    ],
+    ids=lambda settings: settings["preset"],
+)
+def test_finds_the_conventions_of_a_model_made_here(tmp_path, dataset, settings):
+    """The model scores a clip by its distance from each word's mean features, and has a class for "none of them"."""
+    config, clips = make_config(settings), list_clips(dataset)
+    features = FrontEnd(config).batch(np.stack([audio for _, audio in read_clips(clips, 16000, 16000, [])]))
+    by_word = features.mean(axis=1).reshape(10, 4, -1)
+    means = by_word.mean(axis=1)
+    covariance = np.cov((by_word - means[:, None]).reshape(40, -1).T)
+    whitening = np.linalg.cholesky(np.linalg.inv(covariance + 0.01 * np.diag(covariance.diagonal())))
+    graph = GraphBuilder()
+    offsets = graph.op("Sub", graph.op("ReduceMean", "x", axes=[1]), graph.constant(means))
+    offsets = graph.op("MatMul", offsets, graph.constant(whitening))
+    distances = graph.op("ReduceMean", graph.op("Mul", offsets, offsets), axes=[2])
+    logits = graph.op("Mul", graph.op("Flatten", distances), graph.constant(-4.0))
+    graph.op("Pad", logits, graph.constant([0, 0, 0, 1], np.int64), graph.constant(-12.0), output="y")
+    onnx.save(graph.model("m", float_tensor("x", "n", *features.shape[1:]), float_tensor("y", "n", 11)), tmp_path / "m")
+
+    model = identify(PlainGraph(tmp_path / "m"), clips, Request(16000, 1000, 240, 0.6)).model
+    assert (model.spec.frontend.preset, model.spec.frontend.n_dct) == (config.preset, config.n_dct)
+    assert list(model.spec.labels[:10]) == sorted(LABELS[2:])
+
+
+def test_writes_nothing_for_a_model_that_knows_nothing(tmp_path, dataset):
+    plain = linear(tmp_path / "m.onnx", ["n", 49, 10], 12)
+    assert "No candidate works" in kwscope("model", "identify", plain, dataset, "-o", tmp_path / "out", status=1).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_other_words_share_the_unknown_output():
+    vocabulary, outputs = ["bed", "cat", "dog", "no", "yes"], np.array([1, 1, 1, 3, 0])
+    words = np.repeat(np.arange(5), [9, 4, 1, 10, 10])
+    reading = best_reading(np.eye(4, dtype=np.float32)[outputs[words]], words, 5)
+    labels, notes = name_outputs(reading, vocabulary, np.bincount(words), np.eye(4)[2], np.eye(4)[1])
+    assert (labels, notes, reading.accuracy) == (("yes", "_unknown_", "_silence_", "no"), [], 1)
+
+
+def test_a_single_other_word_does_not_become_a_keyword():
+    words = np.repeat(np.arange(3), 10)
+    reading = best_reading(np.eye(4, dtype=np.float32)[words], words, 3)
+    labels, notes = name_outputs(reading, ["cat", "no", "yes"], np.bincount(words), np.eye(4)[3], np.eye(4)[0])
+    assert labels == ("_unknown_", "no", "yes", "_silence_")
+    assert "--labels" in notes[0]

@@ -1,0 +1,98 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+
+from frontend_dsp import KwscopeError, load_config
+from service.audio.dataset import list_clips
+from service.audio.files import read_audio
+from service.learn.training.architectures import convolutions
+from service.learn.training.corpus import choose_labels, load_corpus
+from service.learn.training.network import DsCnn
+from service.learn.training.trainer import Recipe, Trainer
+from service.locations import SHIPPED_CONFIG, SHIPPED_MODEL
+from service.models.model import load_model
+from service.models.network import Network
+from tests.rigs.graphs import LABELS, demo_clips, demo_dataset
+from tests.rigs.server import DEMO, kwscope
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("training")
+    (root / "talk").mkdir()
+    soundfile.write(root / "talk" / "talk.flac", np.tile(read_audio(DEMO, 16000)[130_000:165_000], 3), 16000)
+    return demo_dataset(root / "words", takes=12, words=["left", "stop", "up"]), root / "talk"
+
+
+def test_a_trained_model_hears_its_words_and_no_others(tmp_path, folders):
+    dataset, talk = folders
+    arguments = [dataset, "--talk", talk, "--words", "left,Stop", "--epochs", 8, "-o", tmp_path / "m.onnx", "--json"]
+    result = json.loads(kwscope("train", *arguments).stdout)
+    assert result["labels"] == ["_silence_", "_unknown_", "left", "stop"]
+    assert json.loads(kwscope("evaluate", dataset, "--model", tmp_path / "m.onnx", "--json").stdout)["accuracy"] >= 0.9
+    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
+
+
+@pytest.mark.parametrize("architecture", ["temporal", "temporal-wide", "s", "m", "l"])
+@pytest.mark.parametrize("shape", [(49, 10), (12, 13)])
+def test_the_export_computes_what_torch_does(architecture, shape):
+    features = np.random.default_rng(0).normal(-20, 9, (4, *shape)).astype(np.float32)
+    network = DsCnn(convolutions(architecture, *shape), features, 5)
+    network(torch.from_numpy(features))
+    expected = network.eval()(torch.from_numpy(features)).detach().numpy()
+    np.testing.assert_allclose(Network(network.to_onnx()).run(features[:, None]), expected, atol=1e-5)
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, folders):
+    clips = list_clips(folders[0])
+    corpus = load_corpus(folders[0], clips, choose_labels(clips, []), None, rate=16000, clip_samples=16000)
+
+    def trainer(seed=0):
+        return Trainer(corpus, Recipe(load_config(SHIPPED_CONFIG), 16000, epochs=2, seed=seed))
+
+    unbroken = trainer()
+    unbroken.run_epoch()
+    unbroken.save_checkpoint(tmp_path / "checkpoint")
+    unbroken.run_epoch()
+    resumed = trainer()
+    resumed.resume(tmp_path / "checkpoint")
+    resumed.run_epoch()
+    assert resumed.model("m").data == unbroken.model("m").data
+    with pytest.raises(KwscopeError, match="other data or settings"):
+        trainer(seed=1).resume(tmp_path / "checkpoint")
+
+
+def test_a_word_without_clips_is_named(folders):
+    assert "no training clips of right" in kwscope("train", folders[0], "--words", "left,right", status=2).stderr
+
+
+def test_fine_tuning_starts_from_the_shipped_weights_and_learns_a_new_word(tmp_path, folders):
+    dataset = shutil.copytree(folders[0], tmp_path / "words")
+    (dataset / "left").rename(dataset / "links")
+    shipped, clips = load_model(SHIPPED_MODEL), list_clips(dataset)
+    corpus = load_corpus(dataset, clips, choose_labels(clips, []), None, rate=16000, clip_samples=16000)
+    untrained = Trainer(corpus, Recipe(shipped.spec.frontend, 16000, epochs=1, seed=0), shipped).model("m")
+    stop = shipped.tensor(shipped.front_end.batch(demo_clips()["stop"][None]))
+    assert untrained.outputs(stop)[0, 3] == pytest.approx(shipped.outputs(stop)[0, LABELS.index("stop")], abs=1e-3)
+
+    kwscope("train", dataset, "--fine-tune", "--split", "all", "--epochs", 10, "-o", tmp_path / "m.onnx")
+    assert json.loads(kwscope("evaluate", dataset, "--model", tmp_path / "m.onnx", "--json").stdout)["accuracy"] >= 0.9
+
+
+def test_a_pupil_follows_its_teacher_where_the_folders_say_otherwise(tmp_path, folders):
+    swapped = shutil.copytree(folders[0], tmp_path / "swapped")
+    for old, new in (("left", "spare"), ("stop", "left"), ("spare", "stop")):
+        (swapped / old).rename(swapped / new)
+    kwscope("train", swapped, "--epochs", 8, "-o", tmp_path / "teacher.onnx")
+    kwscope("train", folders[0], "--teacher", tmp_path / "teacher.onnx", "--epochs", 8, "-o", tmp_path / "m.onnx")
+    pupil = load_model(tmp_path / "m.onnx")
+    [scores] = pupil.score_clips(demo_clips()["left"][None])
+    assert scores[pupil.spec.labels.index("stop")] > 0.3
+
+
+def test_a_teacher_with_other_labels_is_refused(folders):
+    assert "differs in its labels" in kwscope("train", folders[0], "--teacher", SHIPPED_MODEL, status=2).stderr
