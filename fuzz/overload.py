@@ -28,6 +28,7 @@ from frontend_dsp.arrays import to_int16
 from service.audio.files import encode_wav, read_audio
 from service.locations import SHIPPED_MODEL
 from service.server import limits
+from tests.rigs.command import kwscope_process
 from tests.rigs.memory import understated_zip
 from tests.rigs.raw_client import (
     PING,
@@ -39,7 +40,7 @@ from tests.rigs.raw_client import (
     read_until,
     request_head,
 )
-from tests.rigs.server import DEMO, Server, kwscope, serve, wait_until
+from tests.rigs.server import DEMO, Server, serve, wait_until
 
 CAP = (2 * 2**30,) * 2
 AUDIO = "/ws/audio?rate=16000"
@@ -92,7 +93,7 @@ def server_trials(server: Server) -> Iterator[Trial]:
 def command_trials(folder: Path) -> Iterator[Trial]:
     def refusal(*arguments: object) -> Callable[[], str]:
         cap = partial(resource.setrlimit, resource.RLIMIT_AS, CAP)
-        return lambda: kwscope(*arguments, status=2, preexec_fn=cap).stderr
+        return lambda: kwscope_process(*arguments, status=2, preexec_fn=cap).stderr
 
     def file(name: str, content: bytes) -> Path:
         (folder / name).write_bytes(content)

@@ -10,7 +10,8 @@ import psutil
 import soundfile
 
 from benchmarks.speed.peers import RATE, speech
-from tests.rigs.server import COMMAND, environment, serve
+from tests.rigs.command import COMMAND, environment
+from tests.rigs.server import serve
 
 _STARTS = 5
 _IDLE_SECONDS = 20

@@ -1,12 +1,10 @@
-"""A real `kwscope` process."""
+"""A real `kwscope serve` process."""
 
 import contextlib
 import json
-import os
 import re
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -14,26 +12,11 @@ from pathlib import Path
 import httpx
 from websockets.sync.client import connect
 
+from tests.rigs.command import COMMAND, environment
 from tests.rigs.needs import ROOT
 
 DEMO = ROOT / "service" / "assets" / "demo.flac"
 DEMO_WORDS = ["yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go"]
-COMMAND = [sys.executable, "-m", "service"]
-
-
-def environment(extra=None):
-    search_path = os.pathsep.join(filter(None, [(extra or {}).get("PYTHONPATH"), str(ROOT)]))
-    return {**os.environ, "OMP_NUM_THREADS": "1", **(extra or {}), "PYTHONPATH": search_path}
-
-
-def kwscope(*arguments, status=0, env=None, **options):
-    """Run a command to its end, and check its exit status."""
-    result = subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, env=environment(env), timeout=240, **options
-    )
-    assert "Traceback" not in result.stderr, result.stderr
-    assert result.returncode == status, result.stdout + result.stderr
-    return result
 
 
 def wait_until(condition, seconds=30):

@@ -12,9 +12,10 @@ from service.audio.files import read_audio
 from service.convert.identification.identify import Request, identify
 from service.convert.importing.describing import PlainGraph
 from service.measure.evaluation.clips import evaluate
+from tests.rigs.command import kwscope
 from tests.rigs.graphs import LABELS, label_file
 from tests.rigs.needs import reference
-from tests.rigs.server import kwscope, messages, serve
+from tests.rigs.server import messages, serve
 
 MLPERF_LABELS = [*sorted(LABELS[2:]), *LABELS[:2]]
 PUBLISHED = {

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from tests.rigs.server import environment
+from tests.rigs.command import environment
 
 
 def test_onnxruntime_is_told_to_report_nothing_before_it_loads():

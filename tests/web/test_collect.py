@@ -6,8 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.rigs.browser import REFUSED, visit
+from tests.rigs.command import kwscope
 from tests.rigs.sample_audio import RATE, files_below, hiss, spoken_yes, take_of, wav, word
-from tests.rigs.server import kwscope, serve, wait_until
+from tests.rigs.server import serve, wait_until
 from tests.web.dashboard import button, connected, panel, scrolls_sideways
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from service.locations import SHIPPED_CONFIG
 from tests.rigs import firmware, needs
+from tests.rigs.command import kwscope
 from tests.rigs.graphs import demo_dataset, label_file, rewrapped
-from tests.rigs.server import kwscope
 
 HERE = needs.ROOT / "tests/mcu_bridge/firmware"
 

@@ -10,8 +10,9 @@ import soundfile
 from frontend_dsp import FrontEnd, load_config
 from service.locations import SHIPPED_CONFIG, SHIPPED_MODEL
 from service.models.network import Network
+from tests.rigs.command import kwscope
 from tests.rigs.graphs import LABELS, demo_clips, demo_dataset, label_file, rewrapped
-from tests.rigs.server import DEMO, DEMO_WORDS, kwscope
+from tests.rigs.server import DEMO, DEMO_WORDS
 
 
 def words(result):

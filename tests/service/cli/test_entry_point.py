@@ -6,9 +6,10 @@ import typer
 import service
 from service.cli.logs import with_verbose_first
 from service.cli.main import app
+from tests.rigs.command import kwscope, kwscope_process
 from tests.rigs.graphs import demo_dataset
 from tests.rigs.needs import ROOT
-from tests.rigs.server import DEMO, kwscope
+from tests.rigs.server import DEMO
 
 COMMANDS = """
     adapt, board test, calibrate, config check, config export, config presets, config schema, config show, detect,
@@ -38,7 +39,7 @@ def test_the_manual_names_every_command():
 
 
 def test_the_version():
-    assert kwscope("--version").stdout == f"kwscope {service.__version__}\n"
+    assert kwscope_process("--version").stdout == f"kwscope {service.__version__}\n"
 
 
 def test_verbose_logs_the_steps_and_leaves_stdout_alone(tmp_path):
@@ -59,7 +60,7 @@ def test_verbose_may_stand_anywhere_but_among_plain_arguments():
 )
 def test_a_shell_is_offered_completions(line, offered):
     asked = {"_KWSCOPE_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
-    assert sorted(kwscope(env=asked).stdout.split()) == offered
+    assert sorted(kwscope_process(env=asked).stdout.split()) == offered
 
 
 @pytest.mark.parametrize(

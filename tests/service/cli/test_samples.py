@@ -10,8 +10,8 @@ from frontend_dsp.frontend import FrontEnd
 from service.locations import SHIPPED_CONFIG
 from service.samples.sample import Selection
 from service.samples.store import SampleStore
+from tests.rigs.command import COMMAND, environment, kwscope
 from tests.rigs.sample_audio import files_below, new, pcm_of, spoken_yes, take_of, wav, word
-from tests.rigs.server import COMMAND, environment, kwscope
 
 
 def samples(*arguments, data, **options):

@@ -9,9 +9,10 @@ from service.convert.quantizing import quantize
 from service.locations import SHIPPED_MODEL
 from service.models.model import load_model
 from service.models.network import Network
+from tests.rigs.command import kwscope
 from tests.rigs.firmware_models import small_model
 from tests.rigs.graphs import demo_dataset
-from tests.rigs.server import DEMO, DEMO_WORDS, kwscope
+from tests.rigs.server import DEMO, DEMO_WORDS
 from tests.rigs.signals import bursts
 
 

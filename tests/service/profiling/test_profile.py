@@ -8,8 +8,8 @@ import pytest
 from service.models.graph_builder import float_tensor
 from service.profiling import profile_network
 from tests.rigs import needs
+from tests.rigs.command import kwscope
 from tests.rigs.firmware_models import SeededGraph
-from tests.rigs.server import kwscope
 
 
 def test_a_residual_network_with_quantised_weights():

@@ -7,7 +7,8 @@ import trustme
 from websockets.exceptions import InvalidStatus
 
 from service.server.hosting import open_endpoint
-from tests.rigs.server import kwscope, messages, serve
+from tests.rigs.command import kwscope
+from tests.rigs.server import messages, serve
 
 
 @pytest.fixture(scope="module")

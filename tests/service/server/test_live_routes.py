@@ -4,8 +4,9 @@ from service.audio.files import encode_wav, read_audio
 from service.detection.listener import detect
 from service.locations import SHIPPED_CONFIG, SHIPPED_MODEL
 from service.models.model import load_model
+from tests.rigs.command import kwscope
 from tests.rigs.graphs import LABELS, demo_clips, label_file, rewrapped
-from tests.rigs.server import kwscope, messages, serve, wait_until
+from tests.rigs.server import messages, serve, wait_until
 
 LEFT = encode_wav(demo_clips()["left"], 16000)
 

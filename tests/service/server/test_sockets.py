@@ -11,9 +11,10 @@ from websockets.exceptions import ConnectionClosedError
 from frontend_dsp.arrays import to_int16
 from service.audio.files import read_audio
 from tests.rigs.board import pty
+from tests.rigs.command import kwscope
 from tests.rigs.graphs import demo_clips
 from tests.rigs.raw_client import handshake, raw_connection, raw_websocket
-from tests.rigs.server import DEMO, DEMO_WORDS, kwscope, messages, serve, wait_until
+from tests.rigs.server import DEMO, DEMO_WORDS, messages, serve, wait_until
 from tests.rigs.signals import split
 
 PCM = to_int16(read_audio(DEMO, 16000)).tobytes()

@@ -12,7 +12,8 @@ from service.audio.files import read_audio
 from service.errors import SourceError
 from service.sources import portaudio
 from service.sources.portaudio import InputDevice, choose_device, input_devices
-from tests.rigs.server import DEMO, DEMO_WORDS, kwscope, messages, serve, wait_until
+from tests.rigs.command import kwscope_process
+from tests.rigs.server import DEMO, DEMO_WORDS, messages, serve, wait_until
 from tests.rigs.sound_server import sound_server
 
 DEVICES = [
@@ -62,10 +63,10 @@ def test_words_are_heard_again_after_an_unplug(tmp_path):
 
 def test_devices_doctor_and_an_unknown_name():
     with sound_server() as pulse:
-        listed = json.loads(kwscope("devices", "--json", env=pulse.env).stdout)
+        listed = json.loads(kwscope_process("devices", "--json", env=pulse.env).stdout)
         assert "pulse" in [device["name"] for device in listed["microphones"]]
-        assert "pure silence" in kwscope("doctor", "--port", 0, env=pulse.env).stdout
-        message = kwscope("serve", "--source", "mic:yeti", "--port", 0, env=pulse.env, status=2).stderr
+        assert "pure silence" in kwscope_process("doctor", "--port", 0, env=pulse.env).stdout
+        message = kwscope_process("serve", "--source", "mic:yeti", "--port", 0, env=pulse.env, status=2).stderr
         assert 'no microphone is named "yeti"' in message
         assert '"pulse"' in message
 

@@ -12,8 +12,8 @@ from service.convert.importing.describing import PlainGraph
 from service.measure.evaluation.clips import evaluate
 from service.models.graph_builder import GraphBuilder, float_tensor
 from service.models.model import load_model
+from tests.rigs.command import kwscope
 from tests.rigs.graphs import LABELS, demo_dataset, linear, rewrapped
-from tests.rigs.server import kwscope
 
 ORDER = [5, 11, 0, 3, 9, 2, 7, 1, 10, 4, 8, 6]
 

@@ -17,9 +17,10 @@ from service.locations import SHIPPED_MODEL
 from service.models.last_layer import Layer, SplitModel
 from service.models.model import load_model
 from tests.rigs.adapting import RATE, buzz, warble, write_samples
+from tests.rigs.command import kwscope
 from tests.rigs.firmware import native_compiler, run_tool
 from tests.rigs.graphs import demo_clips
-from tests.rigs.server import DEMO, DEMO_WORDS, kwscope
+from tests.rigs.server import DEMO, DEMO_WORDS
 
 SHIPPED = load_model(SHIPPED_MODEL)
 WORDS = np.stack(list(demo_clips().values()))

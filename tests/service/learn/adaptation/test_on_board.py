@@ -16,9 +16,9 @@ from service.models.last_layer import Layer, SplitModel
 from service.models.model import load_model
 from tests.rigs.adapting import write_samples
 from tests.rigs.board import toy_board
+from tests.rigs.command import kwscope
 from tests.rigs.firmware import build_native, build_rv32, run_native, run_qemu, write_folder
 from tests.rigs.firmware_models import small_model
-from tests.rigs.server import kwscope
 from tests.rigs.signals import bursts
 
 CLIPS = np.stack([bursts(3200, seed) for seed in range(8)])

@@ -16,8 +16,9 @@ from service.learn.training.trainer import Recipe, Trainer
 from service.locations import SHIPPED_CONFIG, SHIPPED_MODEL
 from service.models.model import load_model
 from service.models.network import Network
+from tests.rigs.command import kwscope
 from tests.rigs.graphs import LABELS, demo_clips, demo_dataset
-from tests.rigs.server import DEMO, kwscope
+from tests.rigs.server import DEMO
 
 
 @pytest.fixture(scope="module")

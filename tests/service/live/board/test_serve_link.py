@@ -12,7 +12,8 @@ import soundfile
 from mcu_bridge import VirtualBoard, VirtualFirmware, VirtualNetwork
 from service.models.model import load_model
 from tests.rigs.board import pty, toy_board
-from tests.rigs.server import kwscope, messages, serve, wait_until
+from tests.rigs.command import kwscope
+from tests.rigs.server import messages, serve, wait_until
 from tests.web.dashboard import BURST, RATE
 
 

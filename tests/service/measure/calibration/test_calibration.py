@@ -17,9 +17,10 @@ from service.measure.calibration.streams import Conditions, Spoken, lay_clips
 from service.measure.calibration.thresholds import choose, sweep
 from service.models.model import load_model
 from service.models.spec import DetectorSettings
+from tests.rigs.command import kwscope
 from tests.rigs.firmware_models import small_model
 from tests.rigs.graphs import demo_dataset
-from tests.rigs.server import DEMO, DEMO_WORDS, kwscope
+from tests.rigs.server import DEMO, DEMO_WORDS
 from tests.rigs.signals import bursts
 
 WORDS = ["a", "b", "c", "d"]

@@ -14,7 +14,7 @@ from service.measure.microphone_check.levels import measure_levels
 from service.measure.microphone_check.report import microphone_report
 from service.models.model import load_model
 from service.sources.source import Block
-from tests.rigs.server import kwscope
+from tests.rigs.command import kwscope
 
 RATE = 16000
 

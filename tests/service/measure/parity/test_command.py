@@ -13,10 +13,10 @@ from service.measure.parity import probes, sides
 from service.measure.parity.comparison import compare
 from service.models.model import load_model
 from service.models.saving import save_model
+from tests.rigs.command import kwscope, kwscope_process
 from tests.rigs.firmware import build_native, run_native, write_folder
 from tests.rigs.graphs import demo_dataset
 from tests.rigs.plain_mfcc import OTHER_SPEECH, SETTINGS, plain_mfcc
-from tests.rigs.server import kwscope
 from tests.rigs.signals import snr_db
 
 STOCK = {**SETTINGS, "preset": "gap_sdk", "use_tf_mel": True, "win_func": "hanning", "n_dct": 40, "dtype": "fix16"}
@@ -153,5 +153,5 @@ def test_a_board_whose_features_match_still_pays_for_its_bytes(tmp_path):
 
 def test_a_library_that_does_not_load_is_not_called_absent(tmp_path):
     (tmp_path / "torchaudio.py").write_text("raise OSError('libcudart.so: cannot open shared object file')")
-    error = kwscope("parity", "--library", "torchaudio", status=2, env={"PYTHONPATH": str(tmp_path)}).stderr
+    error = kwscope_process("parity", "--library", "torchaudio", status=2, env={"PYTHONPATH": str(tmp_path)}).stderr
     assert "is installed but does not load (libcudart.so" in error

@@ -11,7 +11,7 @@ import pytest
 from frontend_dsp import KwscopeError
 from service.locations import SHIPPED_CONFIG
 from tests.rigs import firmware
-from tests.rigs.server import kwscope
+from tests.rigs.command import kwscope
 from tests.rigs.vendor_firmware import serving
 
 
