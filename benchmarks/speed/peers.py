@@ -8,7 +8,7 @@ import numpy as np
 from frontend_dsp.arrays import Float32, to_int16
 from frontend_dsp.framing import strided_rows
 from service.audio.files import read_audio
-from service.detection.engines import HostEngine, HostInference
+from service.detection.engines import HostEngine
 from service.detection.listener import Listener
 from service.locations import DEMO_RECORDING, SHIPPED_MODEL
 from service.models.model import Model, load_model
@@ -96,9 +96,10 @@ def live() -> None:
 
 
 def _listening(model: Model, blocks: list[Float32], *, stepped: bool) -> Callable[[], None]:
-    inference = HostInference(model)
-    inference.stepped = inference.stepped if stepped else None
-    listener = Listener(model.spec, [HostEngine(inference)], model.spec.detector, RATE)
+    if not stepped:
+        model = model.with_spec(model.spec)
+        model.stepped = None
+    listener = Listener(model.spec, [HostEngine(model)], model.spec.detector, RATE)
 
     def run() -> None:
         for block in blocks:

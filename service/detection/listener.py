@@ -8,10 +8,10 @@ import numpy as np
 
 from frontend_dsp.arrays import Float32
 from service.detection.detector import Detection, Detector
-from service.detection.engines import Engine, HostEngine, HostInference, Scores
+from service.detection.engines import Engine, HostEngine
 from service.detection.timeline import Gap, Stretch, Timeline
-from service.models.model import Model
-from service.models.spec import DetectorSettings, ModelSpec
+from service.models.keyword_model import KeywordModel, Scores
+from service.models.spec import DetectorSettings, ListeningSpec
 
 
 @dataclass(slots=True)
@@ -25,16 +25,16 @@ class Decision:
 class Listener:
     def __init__(
         self,
-        spec: ModelSpec,
+        spec: ListeningSpec,
         engines: Sequence[Engine],
         settings: DetectorSettings,
         source_rate: int,
         source_position: int = 0,
     ) -> None:
         self._spec = spec
-        self._rate = spec.frontend.sample_rate
+        self._rate = spec.sample_rate
         self._timeline = Timeline(source_rate, self._rate, source_position)
-        self._chains = [(engine, Detector(spec.labels, settings, self._rate)) for engine in engines]
+        self._chains = [(engine, Detector(engine.labels, settings, self._rate)) for engine in engines]
         self._end_time = math.inf
 
     def configure(self, settings: DetectorSettings) -> None:
@@ -58,7 +58,7 @@ class Listener:
         """Run the detectors on whatever scores the engines have by now."""
         decisions = []
         for engine, detector in self._chains:
-            for scores in engine.take_scores():
+            for scores in engine.take_results():
                 if scores.restart:
                     detector.reset()
                 smoothed, detections = detector.push(scores.values, scores.ends)
@@ -73,10 +73,10 @@ class Listener:
 
 
 def detect(
-    model: Model, blocks: Iterable[Float32], rate: int, settings: DetectorSettings | None = None
+    model: KeywordModel, blocks: Iterable[Float32], rate: int, settings: DetectorSettings | None = None
 ) -> Iterator[Detection]:
     """The detections in a whole recording, given as blocks at `rate`."""
-    listener = Listener(model.spec, [HostEngine(HostInference(model))], settings or model.spec.detector, rate)
+    listener = Listener(model.spec, [HostEngine(model)], settings or model.spec.detector, rate)
     for block in blocks:
         listener.hear(block)
         for decision in listener.decide():

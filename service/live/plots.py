@@ -9,7 +9,7 @@ import numpy as np
 from frontend_dsp.arrays import Float32
 from service.detection.listener import Decision
 from service.detection.timeline import Stretch
-from service.models.spec import ModelSpec
+from service.models.spec import ListeningSpec
 
 _COLUMN_SECONDS = 0.01
 _COLUMNS_AT_ONCE = 4
@@ -19,9 +19,9 @@ _MOST_BURST_SECONDS = 15.0
 
 
 class Plotter:
-    def __init__(self, spec: ModelSpec) -> None:
+    def __init__(self, spec: ListeningSpec) -> None:
         self._spec = spec
-        self._rate = spec.frontend.sample_rate
+        self._rate = spec.sample_rate
         self._column = round(_COLUMN_SECONDS * self._rate)
         self._pending = np.zeros(0, np.float32)
         self._end = 0
@@ -61,8 +61,6 @@ class Plotter:
         times = [end / self._rate for end in decision.scores.ends]
         message = scores_message(decision.engine, times, decision.smoothed, labels, len(self._spec.labels))
         if (features := decision.scores.features) is not None:
-            if decision.engine == "host":  # A board's engine holds only the added frames.
-                features = features[:, : self._spec.frames][:, -self._spec.hop_frames :]
             message["features"] = _rounded(features, 1)
         return message
 

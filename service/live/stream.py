@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from frontend_dsp.arrays import MAX_AMPLITUDE
-from service.detection.engines import Engine, HostEngine, HostInference
+from service.detection.engines import Engine, HostEngine
 from service.detection.listener import Decision, Listener
 from service.detection.timeline import Stretch
 from service.live.history import History, RecentAudio
@@ -32,7 +32,7 @@ _MOST_ARRIVALS = 1000
 class Tuning:
     """What all streams run with. It is replaced whole, so the DSP thread never sees half a change."""
 
-    inference: HostInference
+    model: Model
     detector: DetectorSettings
     gain_db: float = 0.0
 
@@ -52,7 +52,7 @@ class BoardPart(Protocol):
     def owes_scores(self) -> bool:
         """Whether it keeps a finished stream open for its last scores."""
 
-    def host_engines(self, inference: HostInference) -> Sequence[Engine]: ...
+    def host_engines(self, model: Model) -> Sequence[Engine]: ...
 
     def feed(self, stretch: Stretch) -> None: ...
 
@@ -165,13 +165,13 @@ class Stream:
         return self.is_shown and self._hub.listeners > 0
 
     def _adopt(self, tuning: Tuning) -> None:
-        model, board = tuning.inference.model, self._wanted_board
+        model, board = tuning.model, self._wanted_board
         if board and board.model is not model:
             board = None  # The one for the new model is on its way.
-        if self._tuning is None or tuning.inference is not self._tuning.inference or board is not self._board:
+        if self._tuning is None or tuning.model is not self._tuning.model or board is not self._board:
             spec = self._spec = model.spec
             spare_seconds = CAPACITY_SECONDS + _LATE_SCORE_SECONDS
-            self._recent = RecentAudio(spec.clip_samples + round(spare_seconds * spec.frontend.sample_rate))
+            self._recent = RecentAudio(spec.clip_samples + round(spare_seconds * spec.sample_rate))
             self._plotter = Plotter(spec)
             self._listener, self._board = None, board
             self._arrivals.clear()
@@ -181,15 +181,15 @@ class Stream:
 
     def _listener_for(self, block: Block, tuning: Tuning) -> Listener:
         if self._listener is None or block.rate != self._source_rate:
-            engines = self._board.host_engines(tuning.inference) if self._board else [HostEngine(tuning.inference)]
+            engines = self._board.host_engines(tuning.model) if self._board else [HostEngine(tuning.model)]
             self._listener = Listener(self._spec, engines, tuning.detector, block.rate, block.position)
             self._source_rate = block.rate
-            logger.info("%s brings %d Hz audio to %r", self.name, block.rate, tuning.inference.model.name)
+            logger.info("%s brings %d Hz audio to %r", self.name, block.rate, tuning.model.name)
         return self._listener
 
     def _announce(self, decision: Decision) -> None:
         assert self._tuning is not None
-        rate = self._spec.frontend.sample_rate
+        rate = self._spec.sample_rate
         length = self._spec.clip_samples + self._tuning.detector.smoothing_ms * rate // 1000
         for detection in decision.detections:
             heard = detection.label, detection.score, detection.time

@@ -13,7 +13,6 @@ from frontend_dsp import KwscopeError
 from mcu_bridge import StockReader
 from service import __version__
 from service.board.opening import VIRTUAL, BoardChoice
-from service.detection.engines import HostInference
 from service.errors import SourceError
 from service.live.board.live_board import LiveBoard
 from service.live.board.plan import EngineChoice
@@ -71,7 +70,8 @@ class Workbench:
         self.tap: Callable[[str, Block], None] = lambda stream, block: None
         """Gets the shown stream's name and each of its blocks, before any gain, on the DSP thread."""
         self._run = secrets.token_hex(4)
-        self._pipeline = Pipeline(Tuning(HostInference(model), model.spec.detector), self._on_stream_end)
+        model.prepare()
+        self._pipeline = Pipeline(Tuning(model, model.spec.detector), self._on_stream_end)
         self._stream_numbers = itertools.count(1)
         self._switching = threading.RLock()
         """Held while a source starts or stops; `_state` is only ever held briefly."""
@@ -86,7 +86,7 @@ class Workbench:
 
     @property
     def model(self) -> Model:
-        return self._pipeline.tuning.inference.model
+        return self._pipeline.tuning.model
 
     @property
     def tuning(self) -> Tuning:
@@ -238,8 +238,9 @@ class Workbench:
 
     def use_model(self, model: Model, thresholds: Mapping[str, float] | None = None) -> None:
         """Every stream goes on with `model`, at that model's own thresholds but for `thresholds`."""
+        model.prepare()
         with self._state:
-            self._pipeline.tuning = Tuning(HostInference(model), model.spec.detector, self._pipeline.tuning.gain_db)
+            self._pipeline.tuning = Tuning(model, model.spec.detector, self._pipeline.tuning.gain_db)
             self.tune(thresholds=thresholds)
 
     def close(self) -> None:

@@ -15,7 +15,8 @@ from service.errors import ModelError
 from service.models.graph import is_quantised
 from service.models.graph_builder import GraphBuilder, float_tensor
 from service.models.model import Model
-from service.models.network import BatchedNetwork, Network
+from service.models.network import Network
+from service.models.runtime import BatchedNetwork
 from service.models.spec import ModelSpec, OutputSpec
 
 MAX_WIDTH = 4096

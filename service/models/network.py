@@ -1,6 +1,5 @@
-"""An ONNX graph on onnxruntime, with one tensor in and one out, for batches of any size."""
+"""An ONNX graph on onnxruntime, with one tensor in and one out."""
 
-import math
 import re
 from typing import Any
 
@@ -9,9 +8,9 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from service.errors import ModelError
+from service.models.runtime import Shape
 
 CPU_PROVIDER = "CPUExecutionProvider"
-Shape = tuple[int | None, ...]
 
 _INPUT_TYPES = {"float": "float32", "double": "float64", "float16": "float16"}
 _INPUT_TYPES |= {name: name for name in ("int8", "uint8", "int16")}
@@ -33,10 +32,6 @@ def resolve_provider(name: str | None) -> str:
             f"the {name} provider is not available: this onnxruntime has {', '.join(available)}{fixes.get(wanted, '')}"
         )
     return str(available[wanted])
-
-
-def format_shape(shape: Shape) -> str:
-    return "[" + ", ".join("n" if size is None else str(size) for size in shape) + "]"
 
 
 class Network:
@@ -63,44 +58,6 @@ class Network:
             return np.asarray(self._session.run([self.output_name], {self.input_name: tensor})[0])
         except Exception as error:  # onnxruntime's errors share no base class.
             raise ModelError(f"it fails on an input of {list(tensor.shape)}: {_reason(error)}") from None
-
-
-class BatchedNetwork:
-    """Runs any number of examples of `example_shape`, whatever batch size the graph was exported with."""
-
-    def __init__(self, network: Network, example_shape: tuple[int, ...]) -> None:
-        self._network = network
-        self._example_shape = example_shape
-        self._has_batch_axis = len(example_shape) < len(network.input_shape)
-        self.fixed_batch = network.input_shape[0] if self._has_batch_axis else 1
-        probe = np.zeros((2, math.prod(example_shape)), network.input_dtype)
-        self.n_outputs = self._run_padded(probe[:1], self.fixed_batch or 1).shape[1]
-        if self.fixed_batch is None and not self._really_takes_batches(probe):
-            self.fixed_batch = 1
-
-    def run(self, examples: NDArray[Any]) -> NDArray[Any]:
-        """Raw outputs [n, n_outputs] for at least one example."""
-        size = self.fixed_batch or len(examples)
-        if size == len(examples):
-            return self._run_padded(examples, size)
-        return np.concatenate([self._run_padded(examples[i : i + size], size) for i in range(0, len(examples), size)])
-
-    def _really_takes_batches(self, probe: NDArray[Any]) -> bool:
-        # Exporters often declare a free batch and leave a Reshape to 1 inside.
-        try:
-            return bool(self._run_padded(probe, 2).shape == (2, self.n_outputs))
-        except ModelError:
-            return False
-
-    def _run_padded(self, examples: NDArray[Any], size: int) -> NDArray[Any]:
-        count = len(examples)
-        if count < size:
-            examples = np.concatenate([examples, np.zeros((size - count, *examples.shape[1:]), examples.dtype)])
-        shape = (size, *self._example_shape) if self._has_batch_axis else self._example_shape
-        output = self._network.run(examples.reshape(shape))
-        if output.dtype.kind not in "fiu" or not output.size or output.size % size:
-            raise ModelError(f"its first output, {list(output.shape)}, is not one score per class; export the scores")
-        return output.reshape(size, -1)[:count]
 
 
 def session_options() -> onnxruntime.SessionOptions:

@@ -2,7 +2,7 @@
 
 import math
 
-from service.models.network import Shape
+from service.models.runtime import Shape
 from service.models.spec import Layout
 
 

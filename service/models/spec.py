@@ -1,6 +1,7 @@
 """The description that a model file carries in its metadata."""
 
 import json
+from abc import abstractmethod
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -86,40 +87,76 @@ def _front_end(value: Any) -> FrontEndConfig:
     return make_config(value)
 
 
-class ModelSpec(_Part):
-    format_version: int = FORMAT_VERSION
-    frontend: Annotated[FrontEndConfig, PlainValidator(_front_end), PlainSerializer(FrontEndConfig.to_dict)]
-    """The front end that the model was trained with."""
+class ListeningSpec(_Part):
+    """What every kind of model says of itself: enough to listen with it."""
+
     clip_samples: int = Field(gt=0)
-    frames: int = Field(gt=0)
-    """How many of the clip's frames, from the first, the model takes."""
+    """The audio that one score judges; for a model with state, the most that a keyword takes."""
     labels: tuple[str, ...] = Field(min_length=1, max_length=MAX_LABELS)
-    input: InputSpec = InputSpec()
-    output: OutputSpec = OutputSpec()
     detector: DetectorSettings = DetectorSettings()
     speech_peak_db: float | None = None
     """The usual peak of a training clip in dBFS, where it is known."""
     notes: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_clip_and_labels(self) -> Self:
+        if self.clip_samples > MAX_CLIP_SECONDS * self.sample_rate:
+            raise ValueError(f"the clip is longer than the limit of {MAX_CLIP_SECONDS} s")
+        if len(set(map(label_key, self.labels))) < len(self.labels):
+            raise ValueError("a label occurs twice")
+        return self
+
+    @property
+    @abstractmethod
+    def sample_rate(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def hop_samples(self) -> int:
+        """Between one score and the next."""
+
+    @property
+    def keywords(self) -> list[str]:
+        return [label for label in self.labels if is_keyword(label)]
+
+    @property
+    def frontend_summary(self) -> str:
+        return f"raw audio, {self.sample_rate} Hz"
+
+    def with_changes(self, **changes: Any) -> Self:
+        return checked(type(self), **{**dict(self), **changes})
+
+
+class ModelSpec(ListeningSpec):
+    """A model that judges a window of features."""
+
+    format_version: int = FORMAT_VERSION
+    frontend: Annotated[FrontEndConfig, PlainValidator(_front_end), PlainSerializer(FrontEndConfig.to_dict)]
+    """The front end that the model was trained with."""
+    frames: int = Field(gt=0)
+    """How many of the clip's frames, from the first, the model takes."""
+    input: InputSpec = InputSpec()
+    output: OutputSpec = OutputSpec()
     ties: tuple[dict[str, Any], ...] = ()
     """Other front ends that `model identify` could not tell from this one, as the keys of a config file."""
     training: dict[str, Any] = {}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.clip_samples > MAX_CLIP_SECONDS * self.frontend.sample_rate:
-            raise ValueError(f"the clip is longer than the limit of {MAX_CLIP_SECONDS} s")
         if self.frames * self.frontend.n_mfcc > MAX_FEATURES:
             raise ValueError(f"the input is larger than the limit of {MAX_FEATURES:,} values")
         available = Framing.of(self.frontend).count(self.clip_samples)
         if self.frames > available:
             raise ValueError(f"the model takes {self.frames} frames, but its clip gives {available}")
-        if len(set(map(label_key, self.labels))) < len(self.labels):
-            raise ValueError("a label occurs twice")
         return self
 
     @property
-    def keywords(self) -> list[str]:
-        return [label for label in self.labels if is_keyword(label)]
+    def sample_rate(self) -> int:
+        return self.frontend.sample_rate
+
+    @property
+    def frontend_summary(self) -> str:
+        return self.frontend.summary()
 
     @property
     def hop_frames(self) -> int:
@@ -142,9 +179,6 @@ class ModelSpec(_Part):
                 f"its format version is {version}, but this kwscope reads {FORMAT_VERSION}; upgrade kwscope"
             )
         return checked(cls, **fields)
-
-    def with_changes(self, **changes: Any) -> Self:
-        return checked(type(self), **{**dict(self), **changes})
 
 
 Part = TypeVar("Part", bound=_Part)

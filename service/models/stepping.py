@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import onnx
 
 from frontend_dsp.arrays import Float32
 from frontend_dsp.framing import strided_rows
-from service.models.model import Model
-from service.models.network import CPU_PROVIDER
+from service.models.keyword_model import Scores
 from service.models.temporal_layers import TemporalLayer, temporal_layers
+from service.models.windowed import WindowedModel
 
-_LARGEST_MODEL_BYTES = 20_000_000
 _MOST_SINGLE_STEPS = 4
 _TRIAL_WINDOWS = 4
 _TRIAL_TOLERANCE = 1e-3
@@ -148,17 +148,39 @@ class Stepper:
         self._is_primed = True
 
 
-def stepped_network(model: Model) -> SteppedNetwork | None:
+class SteppedScorer:
+    def __init__(self, model: WindowedModel, network: SteppedNetwork) -> None:
+        self._windows = model.window_stream()
+        self._stepper = Stepper(network)
+        self._added_frames = model.added_frames
+        self._checked = model.checked
+        self._ready: list[Scores] = []
+
+    def push(self, samples: Float32) -> None:
+        windows = self._windows.push(samples)
+        if windows.ends:
+            values = self._checked(self._stepper.scores(windows.features))
+            self._ready.append(Scores(values, windows.ends, features=windows.features[:, self._added_frames]))
+
+    def take_scores(self) -> list[Scores]:
+        ready, self._ready = self._ready, []
+        return ready
+
+    def reset(self) -> None:
+        self._windows.reset()
+        self._stepper.reset()
+        self._ready = []
+
+
+def stepped_network(model: WindowedModel, graph: onnx.GraphProto) -> SteppedNetwork | None:
     """None unless `model` can be stepped, and then gives the scores that it gives for whole windows."""
     spec, coefficients = model.spec, model.spec.frontend.n_mfcc
     suits = (
-        model.network.provider == CPU_PROVIDER
-        and len(model.data) <= _LARGEST_MODEL_BYTES
-        and model.takes_features_and_gives_logits
+        model.takes_features_and_gives_logits
         and model.call_shape == (1, 1, spec.frames, coefficients)
         and model.window_stream().slides
     )
-    layers = temporal_layers(model.data, spec.frames, coefficients, spec.hop_frames) if suits else None
+    layers = temporal_layers(graph, spec.frames, coefficients, spec.hop_frames) if suits else None
     if layers is None:
         return None
     network = SteppedNetwork(layers)

@@ -6,7 +6,7 @@ from typing import Any
 import onnx
 
 from service.models.model import Model
-from service.models.network import format_shape
+from service.models.runtime import format_shape
 
 
 def count_parameters(model: Model) -> int:

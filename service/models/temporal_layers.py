@@ -1,13 +1,13 @@
 """Reads a graph that is a chain of unpadded convolutions along time, an average and a linear layer."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
 from frontend_dsp.arrays import Float32
+from service.models.attributes import node_attributes
 
 _HEAD = ["GlobalAveragePool", "Flatten", "Gemm"]
 
@@ -31,9 +31,8 @@ class TemporalLayer:
         return (outputs - 1) * self.stride + self.kernel
 
 
-def temporal_layers(data: bytes, frames: int, coefficients: int, hop: int) -> list[TemporalLayer] | None:
+def temporal_layers(graph: onnx.GraphProto, frames: int, coefficients: int, hop: int) -> list[TemporalLayer] | None:
     """Layers through which a `hop` of frames moves whole rows, and the last by one; None if there are none such."""
-    graph = onnx.load_model_from_string(data).graph
     nodes, layers, tensor = list(graph.node), list[TemporalLayer](), graph.input[0].name
     if [node.op_type for node in nodes[-3:]] != _HEAD:
         return None
@@ -53,14 +52,14 @@ def temporal_layers(data: bytes, frames: int, coefficients: int, hop: int) -> li
         frames, hop = (frames - layer.kernel) // layer.stride + 1, hop // layer.stride
     if not layers or frames < hop:
         return None
-    given, (weight, *bias) = _attributes(nodes[-1]), (known[name] for name in nodes[-1].input[1:])
+    given, (weight, *bias) = node_attributes(nodes[-1]), (known[name] for name in nodes[-1].input[1:])
     weight = (weight.T if given.get("transB") else weight) * given.get("alpha", 1) / frames
     offsets = np.zeros(weight.shape[1], np.float32) + (bias[0].ravel() * given.get("beta", 1) if bias else 0)
     return [*layers, TemporalLayer(np.stack([weight] * frames), offsets, hop)]
 
 
 def _convolution(node: onnx.NodeProto, known: dict[str, Float32], width: int) -> TemporalLayer | None:
-    given, (weight, *bias) = _attributes(node), (known[name] for name in node.input[1:])
+    given, (weight, *bias) = node_attributes(node), (known[name] for name in node.input[1:])
     groups = given.get("group", 1)
     is_plain = (
         not any(given.get("pads", []))
@@ -74,7 +73,3 @@ def _convolution(node: onnx.NodeProto, known: dict[str, Float32], width: int) ->
     outputs, _, kernel, _ = weight.shape
     rows = weight.transpose(2, 1, 3, 0).reshape((kernel, -1, outputs) if groups == 1 else (kernel, outputs))
     return TemporalLayer(rows, bias[0] if bias else np.zeros(outputs, np.float32), given.get("strides", [1])[0])
-
-
-def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
-    return {entry.name: helper.get_attribute_value(entry) for entry in node.attribute}

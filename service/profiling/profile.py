@@ -17,7 +17,8 @@ from onnx import helper, numpy_helper
 
 from service.errors import ModelError
 from service.models.model import Model
-from service.models.network import Network, format_shape, session_options
+from service.models.network import Network, session_options
+from service.models.runtime import format_shape
 from service.profiling.costs import layer_costs
 from service.profiling.distribution import distribution
 

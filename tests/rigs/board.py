@@ -14,7 +14,7 @@ from frontend_dsp import make_config
 from frontend_dsp.arrays import as_samples, to_int16
 from mcu_bridge import Faults, HeardAudio, Listening, Output, VirtualBoard, VirtualFirmware, VirtualNetwork
 from mcu_bridge.host.session import Session
-from service.detection.engines import HostEngine, HostInference
+from service.detection.engines import HostEngine
 from service.detection.listener import Listener
 
 RATE = 16000
@@ -81,7 +81,7 @@ class FaultRun:
         simulation = Simulation(board, step=0.02)
         simulation.session.stream = Listening(simulation.hello, Output.AUDIO)
         simulation.run(len(audio) / RATE)
-        listener = Listener(model.spec, [HostEngine(HostInference(model))], model.spec.detector, RATE)
+        listener = Listener(model.spec, [HostEngine(model)], model.spec.detector, RATE)
         sent, arrived = to_int16(audio), np.zeros(len(audio), bool)
         self.damaged_accepted, self.detections, self.reported_gaps = 0, [], []
         blocks = simulation.of_type(HeardAudio)

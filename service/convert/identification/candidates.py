@@ -12,7 +12,7 @@ from frontend_dsp.config.rules import next_power_of_two
 from service.convert.importing.input_fit import Fit, feature_axes, fit_input
 from service.convert.importing.pulp_training import PULP_LIBROSA
 from service.errors import ModelError
-from service.models.network import Shape
+from service.models.runtime import Shape
 from service.models.spec import Layout
 
 # Each list starts with what keyword spotters use most.

@@ -15,7 +15,7 @@ from service.convert.importing.describing import PlainGraph
 from service.convert.importing.label_file import read_labels
 from service.errors import ModelError
 from service.models.model import Model
-from service.models.network import format_shape
+from service.models.runtime import format_shape
 
 # Of the information in the clips' words. Merely sending all of them to one output explains none.
 _LEAST_EXPLAINED = 0.3

@@ -16,7 +16,8 @@ from service.convert.importing.label_file import read_labels
 from service.errors import ModelError
 from service.models import graph
 from service.models.model import Model
-from service.models.network import BatchedNetwork, Network
+from service.models.network import Network
+from service.models.runtime import BatchedNetwork
 from service.models.shapes import example_shape
 from service.models.spec import InputSpec, Layout, ModelSpec, OutputSpec, checked
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from frontend_dsp import FrontEndConfig
 from frontend_dsp.framing import Framing
 from service.errors import ModelError
-from service.models.network import Shape, format_shape
+from service.models.runtime import Shape, format_shape
 from service.models.spec import MAX_CLIP_SECONDS, Layout
 
 MOST_SURPLUS_FRAMES = 2

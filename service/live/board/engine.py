@@ -13,12 +13,13 @@ from frontend_dsp.arrays import Float32, to_int16
 from mcu_bridge import Connection, Feeding, Listening, Output, Window
 from mcu_bridge.host.events import probabilities
 from service.detection.detector import Detection, Detector
-from service.detection.engines import Engine, HostEngine, HostInference, Scores
+from service.detection.engines import Engine, HostEngine
 from service.detection.listener import Decision
 from service.detection.timeline import Stretch
 from service.live.board.classes import BoardClasses
 from service.live.board.plan import EngineChoice
 from service.measure.parity.live import LiveParity
+from service.models.keyword_model import Scores
 from service.models.model import Model
 from service.models.spec import DetectorSettings
 
@@ -96,10 +97,10 @@ class BoardEngine:
             alarm.start()
         return True
 
-    def host_engines(self, inference: HostInference) -> Sequence[Engine]:
+    def host_engines(self, model: Model) -> Sequence[Engine]:
         if not self._runs_host:
             return []
-        return [_AlignedHostEngine(inference, self._aligned)]
+        return [_AlignedHostEngine(model, self._aligned)]
 
     def take(self, window: Window) -> None:
         self._answered_at = time.monotonic()
@@ -169,8 +170,8 @@ class BoardEngine:
 
 
 class _AlignedHostEngine(HostEngine):
-    def __init__(self, inference: HostInference, align: Callable[[Stretch], Stretch]) -> None:
-        super().__init__(inference)
+    def __init__(self, model: Model, align: Callable[[Stretch], Stretch]) -> None:
+        super().__init__(model)
         self._align = align
 
     def feed(self, stretch: Stretch) -> None:

@@ -91,7 +91,7 @@ class LiveBoard:
         self._printed = PrintedResults()
         self._adaptation: Adaptation | None = None
         self._started, self._scores_shown_at = time.monotonic(), 0.0
-        self.connection = connect(choice, host.tuning.inference.model, stock=stock, on_event=self._on_event)
+        self.connection = connect(choice, host.tuning.model, stock=stock, on_event=self._on_event)
         self.monitor = LinkMonitor(self.connection, host.hub)
         self._is_pipe = choice.board == STDIN
         self.source = BoardSource(self._name, is_microphone=not self._is_pipe)
@@ -114,7 +114,7 @@ class LiveBoard:
 
     def follow(self, stream: Stream | None, *, is_source: bool) -> None:
         """Serve `stream`, starting afresh only if something that matters has changed."""
-        model, firmware = self._host.tuning.inference.model, self._stock.firmware
+        model, firmware = self._host.tuning.model, self._stock.firmware
         self._hello = None if firmware else self.connection.hello or self._hello
         if self._hello:
             self._plan = plan_link(
@@ -132,7 +132,7 @@ class LiveBoard:
         self._tell_news(self.status())
 
     def status(self) -> BoardStatus:
-        model, hello, firmware = self._host.tuning.inference.model, self._hello, self._stock.firmware
+        model, hello, firmware = self._host.tuning.model, self._hello, self._stock.firmware
         settings, state = self.connection.settings, self.connection.state
         labels = hello.labels if hello else self._stock_labels
         spellings = BoardClasses(labels, model.spec.labels).spellings if labels else []
@@ -256,7 +256,7 @@ class LiveBoard:
 
     def _on_verdict(self, verdict: Verdict) -> None:
         tuning, hub, now = self._host.tuning, self._host.hub, time.monotonic()
-        host_labels = tuning.inference.model.spec.labels
+        host_labels = tuning.model.spec.labels
         if verdict.labels and verdict.labels != self._stock_labels:
             self._stock_labels = verdict.labels
             self._host.refresh()

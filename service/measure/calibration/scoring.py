@@ -7,7 +7,7 @@ import numpy as np
 
 from frontend_dsp.arrays import Float32
 from service.detection.detector import RELEASE_SHARE, Detection, Detector
-from service.detection.engines import HostEngine, HostInference
+from service.detection.engines import HostEngine
 from service.detection.listener import Listener
 from service.models.labels import is_keyword
 from service.models.model import Model
@@ -20,7 +20,7 @@ class Scored:
     def __init__(self, model: Model, blocks: Iterable[Float32], rate: int | None = None) -> None:
         self._labels, self._rate = model.spec.labels, model.sample_rate
         rate = rate or model.sample_rate
-        listener = Listener(model.spec, [HostEngine(HostInference(model))], model.spec.detector, rate)
+        listener = Listener(model.spec, [HostEngine(model)], model.spec.detector, rate)
         scores, smoothed, ends, heard = [], [], [], 0
 
         def keep() -> None:

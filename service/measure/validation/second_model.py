@@ -14,7 +14,7 @@ from service.measure.validation.examples import Examples
 from service.measure.validation.target import Answers, OutputKind, Sent, TargetOptions, ValidationError, kind_of
 from service.models import graph
 from service.models.model import Model, PlainModelError, load_model
-from service.models.network import BatchedNetwork, format_shape
+from service.models.runtime import BatchedNetwork, format_shape
 from service.models.shapes import example_shape
 from service.models.spec import Layout
 from service.progress import track

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from frontend_dsp import resample
 from service.audio.files import read_audio
-from service.detection.engines import HostEngine, HostInference
+from service.detection.engines import HostEngine
 from service.detection.listener import Listener, detect
 from service.detection.timeline import Gap, Timeline
 from service.locations import SHIPPED_MODEL
@@ -26,8 +26,14 @@ def opening(rate):
     return read_audio(DEMO, rate)[: 5 * rate]
 
 
-def listener(inference=None):
-    return Listener(MODEL.spec, [HostEngine(inference or HostInference(MODEL))], MODEL.spec.detector, 16000)
+def shipped(stepped):
+    model = load_model(SHIPPED_MODEL)
+    model.stepped = model.stepped if stepped else None
+    return model
+
+
+def listener(model=MODEL):
+    return Listener(model.spec, [HostEngine(model)], model.spec.detector, 16000)
 
 
 def heard(one):
@@ -70,9 +76,8 @@ def test_decisions_come_every_40_ms_on_the_features_of_the_last_second():
 
 @pytest.mark.parametrize("stepped", [True, False])
 def test_streams_that_share_a_model_share_no_state(stepped):
-    inference = HostInference(MODEL)
-    inference.stepped = inference.stepped if stepped else None
-    listeners = {word: listener(inference) for word in ("left", "right")}
+    model = shipped(stepped)
+    listeners = {word: listener(model) for word in ("left", "right")}
     words = {word: [] for word in listeners}
     for start in range(0, 32000, 1000):
         for word, one in listeners.items():
@@ -90,14 +95,17 @@ def test_a_short_gap_is_filled_and_the_word_survives():
     assert [event.label for event in heard(one)] == ["left"]
 
 
-def test_a_long_gap_resets_the_window_and_the_clock_goes_on():
-    one = listener()
+@pytest.mark.parametrize("stepped", [True, False])
+def test_a_long_gap_resets_the_window_and_the_clock_goes_on(stepped):
+    one = listener(shipped(stepped))
     one.hear(CLIPS["left"][:7000], 0)
     _, gap = one.hear(np.pad(CLIPS["right"], (0, 16000)), 160_000)
     assert not gap.filled
-    after = one.decide()[-1]
-    assert after.scores.restart
-    np.testing.assert_allclose(after.scores.features[0, :40], MODEL.front_end.clip(np.zeros(16000))[:40], atol=1e-3)
+    before, after = one.decide()
+    assert (before.scores.ends[-1], after.scores.ends[0], after.scores.restart) == (6400, 160_640, True)
+    window = MODEL.front_end.clip(np.pad(CLIPS["right"][:640], (16000 - 640, 0)))
+    np.testing.assert_allclose(after.scores.features[0], window[-2:], atol=1e-3)
+    np.testing.assert_allclose(after.scores.values[0], MODEL.scores(window[None])[0], rtol=1e-3)
     assert [(event.label, 10 < event.time < 11.5) for event in after.detections] == [("right", True)]
 
 

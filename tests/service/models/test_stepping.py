@@ -9,7 +9,7 @@ from service.locations import DEMO_RECORDING, SHIPPED_MODEL
 from service.models.graph_builder import GraphBuilder, float_tensor
 from service.models.model import Model, load_model
 from service.models.spec import ModelSpec
-from service.models.stepping import Stepper, stepped_network
+from service.models.stepping import Stepper
 
 SHIPPED = load_model(SHIPPED_MODEL)
 SPEECH = read_audio(DEMO_RECORDING, 16000)[:64000]
@@ -34,7 +34,7 @@ def chain(layers, *, hop_frames=2, pads=0, pool="GlobalAveragePool", config=SHIP
 
 def assert_steps_equal_windows(model):
     windows = model.window_stream().push(SPEECH).features
-    stepper = Stepper(stepped_network(model))
+    stepper = Stepper(model.stepped)
     in_parts = [stepper.scores(part) for part in np.split(windows, [1, 9, 12, 20])]
     np.testing.assert_allclose(np.concatenate(in_parts), model.scores(windows), atol=2e-5)
     stepper.reset()
@@ -65,4 +65,4 @@ def test_any_unpadded_chain_is_stepped_with_the_scores_of_whole_windows(layers, 
     ids=["padding along time", "another pool", "features that depend on the whole window"],
 )
 def test_a_model_of_another_form_is_not_stepped(obstacle):
-    assert stepped_network(chain([(3, 1, False, True)], **obstacle)) is None
+    assert chain([(3, 1, False, True)], **obstacle).stepped is None
