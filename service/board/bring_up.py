@@ -14,7 +14,7 @@ from mcu_bridge import BoardError, Connection, HeardAudio, LinkEvent, Mode, NoAn
 from mcu_bridge.budget import BITS_PER_BYTE, stream_baud
 from mcu_bridge.port import STDIN
 from service.board.opening import BoardChoice, connect
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
 
 _ECHO_BYTES = 48
 _PING_HEAD_BYTES = 16
@@ -37,7 +37,7 @@ _Measured = tuple[str, dict[str, float]]
 """The message and the figures of a step that passed."""
 
 
-def check_board(choice: BoardChoice, model: Model) -> Iterator[Step]:
+def check_board(choice: BoardChoice, model: KeywordModel) -> Iterator[Step]:
     """Every step as it ends; those after a failure are skipped. A port that cannot be opened raises `PortError`."""
     if choice.board == STDIN:
         raise BoardError("--board - only reads a printed log, and this needs a board that answers; name its port")
@@ -65,7 +65,7 @@ def check_board(choice: BoardChoice, model: Model) -> Iterator[Step]:
 
 
 class _Steps:
-    def __init__(self, choice: BoardChoice, model: Model) -> None:
+    def __init__(self, choice: BoardChoice, model: KeywordModel) -> None:
         self._heard: queue.SimpleQueue[HeardAudio | StreamFailed] = queue.SimpleQueue()
         self._opened: Connection | NoAnswer
         try:

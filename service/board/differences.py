@@ -10,8 +10,9 @@ from frontend_dsp.config.settings import BOARD_ONLY_KEYS, KEYS
 from frontend_dsp.number_formats import before_byte_cast
 from mcu_bridge import Hello
 from service.firmware import model_id
+from service.models.keyword_model import KeywordModel
 from service.models.labels import class_of, is_keyword, label_key
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 # A board may print its settings from single-precision numbers.
 _TOLERANCE = 1e-6
@@ -28,18 +29,9 @@ class Difference:
         return f"{self.key}: the host has {self.host}, the board {self.board}"
 
 
-def differences(hello: Hello, model: Model) -> list[Difference]:
+def differences(hello: Hello, model: KeywordModel) -> list[Difference]:
     """Only what the hello states is compared. The board's arithmetic is no contradiction."""
-    spec, found = model.spec, []
-    stated = {**hello.front_end, "sample_rate": hello.sample_rate}
-    if "mfcc_bank_cnt" in stated:
-        stated.setdefault("n_mels", stated["mfcc_bank_cnt"])
-    config = before_byte_cast(spec.frontend, stated.get("byte_cast"))
-    for name, key in KEYS.items():
-        if name in stated and name not in BOARD_ONLY_KEYS and key.kind != "matrix":
-            ours = getattr(config, name)
-            if not _agree(name, ours, stated[name], spec.frontend.window_size):
-                found.append(Difference(name, quote(ours), quote(stated[name])))
+    spec, found = model.spec, _front_end_differences(hello, model)
     if hello.clip_samples and hello.clip_samples != spec.clip_samples:
         found.append(Difference("clip_samples", str(spec.clip_samples), str(hello.clip_samples)))
     if hello.labels and (order := label_order(hello.labels, spec.labels)) != list(range(len(spec.labels))):
@@ -58,6 +50,23 @@ def label_order(board_labels: Sequence[str], host_labels: Sequence[str]) -> list
         by_key.get(label_key(label), None if is_keyword(label) else class_of(label, host_labels))
         for label in board_labels
     ]
+
+
+def _front_end_differences(hello: Hello, model: KeywordModel) -> list[Difference]:
+    if not isinstance(model, WindowedModel):
+        rates = model.sample_rate, hello.sample_rate
+        return [] if rates[0] == rates[1] else [Difference("sample_rate", *map(quote, rates))]
+    spec, found = model.spec, []
+    stated = {**hello.front_end, "sample_rate": hello.sample_rate}
+    if "mfcc_bank_cnt" in stated:
+        stated.setdefault("n_mels", stated["mfcc_bank_cnt"])
+    config = before_byte_cast(spec.frontend, stated.get("byte_cast"))
+    for name, key in KEYS.items():
+        if name in stated and name not in BOARD_ONLY_KEYS and key.kind != "matrix":
+            ours = getattr(config, name)
+            if not _agree(name, ours, stated[name], spec.frontend.window_size):
+                found.append(Difference(name, quote(ours), quote(stated[name])))
+    return found
 
 
 def _agree(name: str, ours: Any, theirs: Any, window_size: int) -> bool:

@@ -33,8 +33,9 @@ from mcu_bridge.virtual.vesper import DECIMATION, vesper_samples
 from service.audio.files import read_audio
 from service.firmware import model_id
 from service.locations import DEMO_RECORDING
+from service.models.keyword_model import KeywordModel
 from service.models.last_layer import split_if_possible
-from service.models.model import Model
+from service.models.windowed import WindowedModel, require_front_end
 
 VIRTUAL = ADDRESS
 AUTO = "auto"
@@ -61,7 +62,7 @@ class BoardChoice:
 
 @contextlib.contextmanager
 def open_board(
-    choice: BoardChoice, model: Model, *, on_event: Callable[[LinkEvent], None] | None = None
+    choice: BoardChoice, model: KeywordModel, *, on_event: Callable[[LinkEvent], None] | None = None
 ) -> Iterator[Connection]:
     """A connection whose board has said hello. Raises a `BoardError` that says why not."""
     if choice.board == STDIN:
@@ -73,7 +74,7 @@ def open_board(
 
 def connect(
     choice: BoardChoice,
-    model: Model,
+    model: KeywordModel,
     *,
     stock: StockReader | None = None,
     on_event: Callable[[LinkEvent], None] | None = None,
@@ -93,7 +94,8 @@ def connect(
     return Connection(settings, trace=choice.trace, stock=stock, on_event=on_event)
 
 
-def virtual_board(choice: BoardChoice, model: Model) -> VirtualBoard:
+def virtual_board(choice: BoardChoice, model: KeywordModel) -> VirtualBoard:
+    model = require_front_end(model, "the virtual board")
     spec = model.spec
     config = choice.virtual_config or spec.frontend.replace(dtype="float32", byte_cast="none")
     if choice.virtual_dtype:
@@ -118,7 +120,7 @@ def virtual_board(choice: BoardChoice, model: Model) -> VirtualBoard:
     )
 
 
-def _network(model: Model, config: FrontEndConfig) -> VirtualNetwork:
+def _network(model: WindowedModel, config: FrontEndConfig) -> VirtualNetwork:
     shape = (model.spec.frames, model.spec.frontend.n_mfcc)
 
     def to_input(features: Float32) -> NDArray[Any]:

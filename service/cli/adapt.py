@@ -59,6 +59,7 @@ def adapt(
     from service.audio.dataset import list_clips
     from service.learn.adaptation import adapting, collected
     from service.learn.adaptation.audio_split import gather
+    from service.models.model import require_graph
 
     if (read or restore) and (board is None or read == restore):
         raise KwscopeError("give either --read or --restore, with --board")
@@ -68,7 +69,7 @@ def adapt(
     output = output or Path(f"{source.stem}_adapted.onnx")
     for path in [] if restore else _output_paths(output):
         check_writable(path, inputs=[source, *(noise or []), *(talk or [])])
-    original = open_model(model)
+    original = require_graph(open_model(model), "adaptation")
     choice = None if board is None else board_choice(board, baud, dtr=dtr, rts=rts, trace=trace)
     if choice and (read or restore):
         _exchange_layer(choice, original, output if read else None, as_json)

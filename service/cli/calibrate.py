@@ -48,6 +48,7 @@ def calibrate(
     from service.measure.calibration.detector_trials import DetectorTrials
     from service.measure.calibration.streams import Conditions, read_noises
     from service.measure.calibration.summary import calibrated_spec, summarise
+    from service.models.model import require_graph
     from service.models.saving import save_model
 
     if budget is not None and budget <= 0:
@@ -63,6 +64,7 @@ def calibrate(
         check_writable(path, inputs=[model or SHIPPED_MODEL, source, marks, *(talk or []), *(noise or [])])
     find_recordings(talk or [])
     spotter = open_model(model, provider=provider)
+    to_write = require_graph(spotter, "writing thresholds with -o") if output else None
 
     unreadable: list[Unreadable] = []
     if marks:
@@ -81,8 +83,8 @@ def calibrate(
     result = {"model": spotter.name, "source": str(source), **result, "written": None}
     result["unreadable"] = [{"path": str(clip.path), "reason": clip.reason} for clip in unreadable]
 
-    if output and settings:
-        save_model(output, spotter.data, calibrated_spec(spotter.spec, settings, result))
+    if output and to_write and settings:
+        save_model(output, to_write.data, calibrated_spec(to_write.spec, settings, result))
         result["written"] = str(output)
     if report:
         from service.measure.reports.calibration import calibration_report

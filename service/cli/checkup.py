@@ -16,7 +16,8 @@ from service.convert.importing.agreement import confirm
 from service.detection.listener import detect
 from service.live.meter import Meter
 from service.locations import DEMO_RECORDING, SHIPPED_MODEL
-from service.models.model import Model, load_model
+from service.models.formats import open_model_file
+from service.models.keyword_model import KeywordModel
 from service.output_files import check_writable
 from service.server.hosting import bind
 from service.sources.microphone import Microphone
@@ -104,9 +105,9 @@ def check_data_folder(folder: Path) -> Finding:
 def check_model_and_config(model_path: Path | None, config_path: Path, *, must_agree: bool) -> Iterator[Finding]:
     model = None
     try:
-        model = load_model(model_path or SHIPPED_MODEL)
+        model = open_model_file(model_path or SHIPPED_MODEL)
         model.score_clips(np.zeros((1, model.spec.clip_samples), np.float32))
-        yield Finding("model", "ok", f"{model.name}: {model.spec.frontend.summary()}")
+        yield Finding("model", "ok", f"{model.name}: {model.spec.frontend_summary}")
         yield from (Finding("model", "warning", note) for note in model.spec.notes)
         if model_path is None:
             yield _check_demo(model)
@@ -122,7 +123,7 @@ def check_model_and_config(model_path: Path | None, config_path: Path, *, must_a
         yield Finding("config", "failed", str(error))
 
 
-def _check_demo(model: Model) -> Finding:
+def _check_demo(model: KeywordModel) -> Finding:
     with AudioFile(DEMO_RECORDING) as file:
         heard = {detection.label for detection in detect(model, file.blocks(), file.rate)}
     if missed := [word for word in model.spec.keywords if word not in heard]:

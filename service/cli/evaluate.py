@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from frontend_dsp import FrontEndConfig
     from service.audio.dataset import Clip
     from service.measure.parity.comparison import Comparison
-    from service.models.model import Model
+    from service.models.windowed import WindowedModel
 
 _WORST_SHOWN = 10
 _WIDEST_MATRIX = 40
@@ -62,6 +62,7 @@ def evaluate(
     """Score a model on labelled clips. Words that it lacks count as its unknown class."""
     from service.audio.dataset import list_clips
     from service.measure.evaluation import clips
+    from service.models.windowed import require_front_end
 
     if dtype and not (as_board or board_config):
         raise KwscopeError("--dtype is the board's arithmetic; add --as-board or --board-config")
@@ -71,13 +72,16 @@ def evaluate(
     if report:
         check_writable(report, inputs)
     spotter = open_model(model, config, labels, provider)
-    theirs = open_board_config(board_config, board_preset) if board_config else spotter.spec.frontend
-    theirs = theirs.replace(dtype=dtype or theirs.dtype)
-    boards = [open_board_front_end(theirs)] if as_board or board_config else []
+    boards = []
+    if as_board or board_config:
+        windowed = require_front_end(spotter, "scoring a board's features")
+        theirs = open_board_config(board_config, board_preset) if board_config else windowed.spec.frontend
+        theirs = theirs.replace(dtype=dtype or theirs.dtype)
+        boards = [open_board_front_end(theirs)]
     if board_config:
         from service.measure.parity.cost import BoardInput
 
-        boards = [BoardInput(theirs, spotter)]
+        boards = [BoardInput(theirs, windowed)]
     listed = list_clips(dataset, split.value)
     host, *on_board = clips.evaluate(spotter, listed, boards)
 
@@ -87,7 +91,7 @@ def evaluate(
         changed = int((board.predicted != host.predicted).sum())
         result["board"] = {"dtype": theirs.dtype, "host_accuracy": host.accuracy, "changed_predictions": changed}
     if board_config:
-        comparison = _compare(spotter, board_config.name, theirs, listed)
+        comparison = _compare(windowed, board_config.name, theirs, listed)
         result["board"] |= {key: comparison.result[key] for key in ("causes", "cost", "remedies")}
         result["board"]["config"] = board_config.name
         if remedies:
@@ -106,7 +110,7 @@ def evaluate(
         _print_result(result)
 
 
-def _compare(model: "Model", name: str, board: "FrontEndConfig", clips: "list[Clip]") -> "Comparison":
+def _compare(model: "WindowedModel", name: str, board: "FrontEndConfig", clips: "list[Clip]") -> "Comparison":
     from service.measure.parity.comparison import compare
     from service.measure.parity.probes import probe_clips
     from service.measure.parity.sides import config_side

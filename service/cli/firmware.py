@@ -41,8 +41,9 @@ def firmware(
     """Write C firmware for a model: the link, with an example application or with hooks for GAP9."""
     from service.firmware import model_id, write_firmware
     from service.firmware.odda import odda_warnings
+    from service.models.model import require_graph
 
-    loaded = open_model(model, config, labels)
+    loaded = require_graph(open_model(model, config, labels), "making firmware")
     outcome = write_firmware(folder, loaded, target=target.value, force=force)
     for warning in odda_warnings(loaded) if target == TargetName.gap9 else []:
         warn(warning)

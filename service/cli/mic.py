@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mcu_bridge import StockReader
     from service.board import BoardChoice
     from service.measure.microphone_check.capture import Capture
-    from service.models.model import Model
+    from service.models.keyword_model import KeywordModel
 
 _HELLO_SECONDS = 5.0
 _LONGEST_SECONDS = 600
@@ -74,7 +74,9 @@ def check(
         raise typer.Exit(EXIT_CHECK_FAILED)
 
 
-def _listen(model: "Model", source: str, choice: "BoardChoice", stock: "StockReader", seconds: float) -> "Capture":
+def _listen(
+    model: "KeywordModel", source: str, choice: "BoardChoice", stock: "StockReader", seconds: float
+) -> "Capture":
     from service.live.recording.capture import capture
     from service.live.workbench import Workbench
 

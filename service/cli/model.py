@@ -168,11 +168,12 @@ def export(
     """Write a graph for other programs: one that takes raw audio, or one for ETH's GAP9 tools."""
     from service.convert.exporting.pulp_model import export_pulp_model, pulp_frames
     from service.convert.exporting.waveform_model import export_waveform_model
+    from service.models.model import require_graph
 
     if with_frontend == pulp:
         raise KwscopeError("give --with-frontend or --pulp; otherwise the model file is plain ONNX already")
     check_writable(output, inputs=[model])
-    loaded = open_model(model)
+    loaded = require_graph(open_model(model), "exporting")
     if pulp:
         write_file(output, export_pulp_model(loaded))
         shape = f"[n, 1, {pulp_frames(loaded)}, {loaded.spec.frontend.n_mfcc}]"

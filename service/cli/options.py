@@ -13,7 +13,7 @@ from service.locations import SHIPPED_MODEL
 
 if TYPE_CHECKING:
     from frontend_dsp import FrontEnd, FrontEndConfig
-    from service.models.model import Model
+    from service.models.keyword_model import KeywordModel
 
 logger = logging.getLogger(__name__)
 
@@ -87,14 +87,15 @@ def open_board_front_end(config: "FrontEndConfig") -> "FrontEnd":
 
 def open_model(
     path: Path | None, config: Path | None = None, labels: Path | None = None, provider: str | None = None
-) -> "Model":
+) -> "KeywordModel":
     """A self-describing model, which `config` and `labels` must not contradict; or a plain one that they describe."""
-    from service.models.model import PlainModelError, load_model
+    from service.models.formats import open_model_file
+    from service.models.model import PlainModelError
     from service.models.network import resolve_provider
 
     path, provider = path or SHIPPED_MODEL, resolve_provider(provider)
     try:
-        model = load_model(path, provider)
+        model = open_model_file(path, provider)
     except PlainModelError:
         if config is None or labels is None:
             raise
@@ -108,5 +109,5 @@ def open_model(
             from service.convert.importing.agreement import confirm
 
             model = confirm(model, open_config(config) if config else None, labels)
-    logger.info("model %s: %s; labels %s", path, model.spec.frontend.summary(), " ".join(model.spec.labels))
+    logger.info("model %s: %s; labels %s", path, model.spec.frontend_summary, " ".join(model.spec.labels))
     return model

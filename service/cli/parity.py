@@ -74,12 +74,13 @@ def parity(
     from service.audio.files import encode_wav, read_audio
     from service.measure.parity import probes, sides
     from service.measure.parity.comparison import compare
+    from service.models.windowed import require_front_end
 
     _check_usage(locals())
     inputs = [model, config, labels, audio, features, board_config, virtual_config]
     for output in filter(None, [write_config, write_probe, report]):
         check_writable(output, inputs)
-    spotter = open_model(model, config, labels) if model or not config else None
+    spotter = require_front_end(open_model(model, config, labels), "parity") if model or not config else None
     ours = spotter.spec.frontend if spotter else open_config(config or Path())
     rate, length = ours.sample_rate, spotter.spec.clip_samples if spotter else ours.sample_rate
     if write_probe:

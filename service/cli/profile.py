@@ -22,12 +22,12 @@ def profile(
 ) -> None:
     """Parameters, multiply-accumulates, activation memory and this computer's time, for each layer."""
     from service.convert.importing.describing import PlainGraph
-    from service.models.model import PlainModelError
+    from service.models.model import PlainModelError, require_graph
     from service.profiling import profile_network
 
     path = model or SHIPPED_MODEL
     try:
-        described = open_model(path, provider=provider)
+        described = require_graph(open_model(path, provider=provider), "profiling")
         data = described.data
     except PlainModelError:
         described, data = None, PlainGraph(path, provider).data

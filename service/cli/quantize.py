@@ -35,10 +35,11 @@ def quantize(
     from service.convert import quantizing
     from service.measure.evaluation.intervals import share_interval
     from service.models.labels import class_of
+    from service.models.model import require_graph
     from service.models.saving import described
 
     check_writable(output, inputs=[model])
-    original = open_model(model)
+    original = require_graph(open_model(model), "quantising")
     quantizing.check_is_float(original)
     words, features = _read_features(original, draw_clips(list_clips(dataset), clips + _MOST_COMPARED, seed=0))
     if len(words) < 2:

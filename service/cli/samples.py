@@ -16,7 +16,7 @@ from service.cli.samples_options import describe, open_store
 from service.cli.terminal import print_json, print_table, say, tell, warn
 
 if TYPE_CHECKING:
-    from service.models.model import Model
+    from service.models.keyword_model import KeywordModel
     from service.samples.catalogue import Counts
     from service.samples.importing import ImportOptions
     from service.samples.sample import Selection
@@ -257,7 +257,7 @@ def _print_counts(counts: "Counts") -> None:
 def _watch(
     store: "SampleStore",
     folder: Path,
-    model: "Model",
+    model: "KeywordModel",
     options: "ImportOptions",
     settle: float,
     count: int | None,

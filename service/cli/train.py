@@ -75,13 +75,14 @@ def train(
     from service.learn.training.distilling import check_teacher
     from service.learn.training.trainer import Recipe, Trainer
     from service.models.labels import class_of
+    from service.models.model import require_graph
     from service.models.saving import save_model
     from service.models.spec import DetectorSettings
     from service.output_files import check_writable
 
     check_writable(output, inputs=[model, teacher, config, SHIPPED_MODEL if fine_tune else None])
     detector = DetectorSettings(smoothing_ms=smoothing_ms).with_threshold(threshold)
-    start = open_model(model, config) if fine_tune or model else None
+    start = require_graph(open_model(model, config), "fine-tuning") if fine_tune or model else None
     if start and (architecture or clip_ms):
         raise KwscopeError("a fine-tuned model keeps its architecture and clip; leave out --arch and --clip-ms")
     front_end = start.spec.frontend if start else open_config(config or SHIPPED_CONFIG)
@@ -93,7 +94,7 @@ def train(
     labels = choose_labels(training_clips, [word for word in words.split(",") if word.strip()])
     if unseen := sorted({clip.word for clip in validation_clips} - {clip.word for clip in training_clips}):
         warn(f"not learnt, since no training speaker said it: {', '.join(unseen)}; add speakers, or use --split all")
-    teaching = open_model(teacher) if teacher else None
+    teaching = require_graph(open_model(teacher), "teaching") if teacher else None
     if teaching:
         check_teacher(teaching, front_end, clip_samples, labels)
     if talk is None:

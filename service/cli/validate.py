@@ -100,6 +100,7 @@ def validate(
     from service.measure.validation.running import Validation
     from service.measure.validation.target import TargetOptions
     from service.measure.validation.verdict import Limits
+    from service.models.windowed import require_front_end
 
     is_link = board is not None and protocol == ProtocolName.kwscope
     for is_wrong, problem in [
@@ -130,7 +131,7 @@ def validate(
     for path in outputs:
         check_writable(path, inputs=[dataset, model, against, target_labels, config, labels, virtual_config, trace])
 
-    host = open_model(model, config, labels)
+    host = require_front_end(open_model(model, config, labels), "validation")
     if dataset is None:
         inputs = examples.random_examples(min(random or 1, limit or random or 1), host, seed)
     elif dataset.is_dir():

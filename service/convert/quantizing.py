@@ -45,7 +45,7 @@ def _graph_inputs(model: Model, features: Float32) -> list[NDArray[Any]]:
 
 
 def check_is_float(model: Model) -> None:
-    if model.network.input_dtype != np.float32 or is_quantised(onnx.load_model_from_string(model.data)):
+    if model.network.input_dtype != np.float32 or is_quantised(model.graph()):
         raise ModelError(f"{model.name} is not a float32 model; quantise the one that it was made from")
 
 
@@ -55,7 +55,7 @@ def quantize(model: Model, features: Float32, name: str) -> Model:
     One scale serves the whole input, where the first coefficient dwarfs the rest. If that costs too many answers,
     the first layer stays in float, and the description says so.
     """
-    proto = at_least_opset(onnx.load_model_from_string(model.data), _PER_CHANNEL_OPSET)
+    proto = at_least_opset(model.graph(), _PER_CHANNEL_OPSET)
     for index, node in enumerate(proto.graph.node):
         node.name = f"{node.op_type}_{index}"
     inputs = _graph_inputs(model, features)

@@ -22,7 +22,7 @@ _FLOAT_MODEL = "the example firmware computes in float32, so give it the float m
 def layer_table(model: Model) -> LayerTable:
     if model.network.input_dtype != np.float32:
         raise FirmwareError(f"the input of {model.name} is {model.network.input_dtype}: {_FLOAT_MODEL}")
-    proto = onnx.load_model_from_string(model.data)
+    proto = model.graph()
     weights = sum(int(np.prod(tensor.dims)) for tensor in proto.graph.initializer)
     if weights > MAX_WEIGHTS:
         raise FirmwareError(f"{model.name} has {weights:,} weights, over the limit of {MAX_WEIGHTS:,} for firmware")

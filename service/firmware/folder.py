@@ -12,6 +12,7 @@ from service.firmware import headers
 from service.firmware.conversion import layer_table
 from service.firmware.layers import FirmwareError
 from service.firmware.odda import odda_header
+from service.models.keyword_model import KeywordModel
 from service.models.model import Model
 from service.output_files import check_writable, write_file
 
@@ -36,9 +37,9 @@ class Outcome:
     backups: list[str]
 
 
-def model_id(model: Model) -> str:
+def model_id(model: KeywordModel) -> str:
     """What firmware written for `model` reports in its hello."""
-    return _digest(model.data)[:16]
+    return model.digest[:16]
 
 
 def firmware_files(model: Model, target: Target = "example") -> dict[str, bytes]:

@@ -12,6 +12,7 @@ from frontend_dsp.arrays import Float32
 from service.errors import ModelError
 from service.firmware.layers import FirmwareError
 from service.firmware.table_builder import View
+from service.models.attributes import node_attributes
 from service.models.graph_builder import float_tensor
 from service.models.network import Network
 
@@ -26,8 +27,7 @@ class Node:
     model: onnx.ModelProto
 
     def attribute(self, name: str, default: Any = None) -> Any:
-        found = (helper.get_attribute_value(entry) for entry in self.proto.attribute if entry.name == name)
-        return next(found, default)
+        return node_attributes(self.proto).get(name, default)
 
     def activation(self, index: int = 0) -> View:
         value = self.inputs[index]

@@ -6,7 +6,8 @@ from pathlib import Path
 from frontend_dsp import KwscopeError
 from service.errors import ModelError
 from service.locations import SHIPPED_MODEL
-from service.models.model import Model, load_model
+from service.models.formats import LOADERS, open_model_file
+from service.models.keyword_model import KeywordModel
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class ModelChoice:
 
 def model_files(folder: Path) -> list[Path]:
     try:
-        return sorted(path for path in folder.iterdir() if path.suffix.lower() == ".onnx" and path.is_file())
+        return sorted(path for path in folder.iterdir() if path.suffix.lower() in LOADERS and path.is_file())
     except OSError as error:
         raise ModelError(f"cannot read the folder of models {folder}: {error.strerror}; check the path") from error
 
@@ -27,7 +28,7 @@ class ModelChoices:
     """The model that the server started with, the shipped one, and those that are in `folder` or `adapted` now."""
 
     def __init__(
-        self, first: Model, folder: Path | None, provider: str | None = None, adapted: Path | None = None
+        self, first: KeywordModel, folder: Path | None, provider: str | None = None, adapted: Path | None = None
     ) -> None:
         self._first = first
         self._adapted = adapted
@@ -39,14 +40,14 @@ class ModelChoices:
         others = [ModelChoice(name, self._problem(path)) for name, path in self._paths().items()]
         return sorted([ModelChoice(self._first.name, None), *others], key=lambda entry: entry.name.casefold())
 
-    def load(self, name: str) -> Model:
+    def load(self, name: str) -> KeywordModel:
         """By its listed name only, never by path."""
         if name == self._first.name:
             return self._first
         paths = self._paths()
         if name not in paths:
             raise ModelError(f'there is no model "{name[:80]}"; choose from {", ".join([self._first.name, *paths])}')
-        return load_model(paths[name], self._provider)
+        return open_model_file(paths[name], self._provider)
 
     def _paths(self) -> dict[str, Path]:
         adapted = model_files(self._adapted) if self._adapted and self._adapted.is_dir() else []
@@ -69,7 +70,7 @@ def first_usable(folder: Path) -> Path:
 
 def _problem_with(path: Path, provider: str | None) -> str | None:
     try:
-        load_model(path, provider)
+        open_model_file(path, provider)
     except KwscopeError as error:
         return str(error)
     return None

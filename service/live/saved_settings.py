@@ -1,7 +1,6 @@
 """What the user has changed on the page, kept in the data folder for the next start."""
 
 import contextlib
-import hashlib
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,7 +15,7 @@ from mcu_bridge import StockFirmware
 from mcu_bridge.port import MAX_BAUD, MIN_BAUD
 from mcu_bridge.stock.reader import DEFAULT_RATE
 from service.live.board.plan import EngineChoice
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
 from service.models.spec import Threshold, describe_invalid
 from service.output_files import write_file
 
@@ -80,17 +79,13 @@ class SavedSettings:
                     self._tell(f"warning: settings will not outlast this run: {error}")
                 self._has_failed = True
 
-    def thresholds_of(self, model: Model) -> dict[str, float]:
-        saved = self.current.thresholds.get(_identity(model), {})
+    def thresholds_of(self, model: KeywordModel) -> dict[str, float]:
+        saved = self.current.thresholds.get(model.digest, {})
         return {label: saved[label] for label in model.spec.keywords if label in saved}
 
-    def remember_thresholds(self, model: Model, changed: Mapping[str, float]) -> None:
+    def remember_thresholds(self, model: KeywordModel, changed: Mapping[str, float]) -> None:
         with self._lock:
             merged = {**self.thresholds_of(model), **changed}
             own = {label: value for label, value in merged.items() if value != model.spec.detector.threshold_of(label)}
-            by_model = {**self.current.thresholds, _identity(model): own}
+            by_model = {**self.current.thresholds, model.digest: own}
             self.remember(thresholds={identity: values for identity, values in by_model.items() if values})
-
-
-def _identity(model: Model) -> str:
-    return hashlib.sha256(model.data).hexdigest()

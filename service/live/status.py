@@ -5,7 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from service.live.board.status import BoardStatus
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
+from service.models.windowed import WindowedModel
 from service.sources.source import SourceState
 
 
@@ -22,8 +23,8 @@ class ModelStatus(BaseModel):
     keywords: list[str] = Field(description="The labels that can fire.")
     clip_seconds: float
     hop_seconds: float
-    frames: int
-    frontend: dict[str, Any]
+    frames: int | None = Field(description="Null for a model that takes no window of features.")
+    frontend: dict[str, Any] = Field(description="Empty for such a model.")
     frontend_summary: str
     provider: str
     default_thresholds: dict[str, float]
@@ -31,18 +32,20 @@ class ModelStatus(BaseModel):
     notes: list[str]
 
     @classmethod
-    def of(cls, model: Model) -> "ModelStatus":
-        spec = model.spec
+    def of(cls, model: KeywordModel) -> "ModelStatus":
+        spec, frames, frontend = model.spec, None, {}
+        if isinstance(model, WindowedModel):
+            frames, frontend = model.spec.frames, model.spec.frontend.to_dict()
         return cls(
             name=model.name,
             labels=list(spec.labels),
             keywords=spec.keywords,
             clip_seconds=spec.clip_samples / model.sample_rate,
             hop_seconds=spec.hop_samples / model.sample_rate,
-            frames=spec.frames,
-            frontend={name: value for name, value in spec.frontend.to_dict().items() if not name.endswith("_matrix")},
-            frontend_summary=spec.frontend.summary(),
-            provider=model.network.provider,
+            frames=frames,
+            frontend={name: value for name, value in frontend.items() if not name.endswith("_matrix")},
+            frontend_summary=spec.frontend_summary,
+            provider=model.provider,
             default_thresholds={label: spec.detector.threshold_of(label) for label in spec.keywords},
             speech_peak_db=spec.speech_peak_db,
             notes=list(spec.notes),

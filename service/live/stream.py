@@ -18,7 +18,7 @@ from service.live.hub import Hub, Message
 from service.live.inbox import CAPACITY_SECONDS, Inbox, joined
 from service.live.meter import Meter
 from service.live.plots import Plotter
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
 from service.models.spec import DetectorSettings
 from service.sources.source import Block
 
@@ -32,7 +32,7 @@ _MOST_ARRIVALS = 1000
 class Tuning:
     """What all streams run with. It is replaced whole, so the DSP thread never sees half a change."""
 
-    model: Model
+    model: KeywordModel
     detector: DetectorSettings
     gain_db: float = 0.0
 
@@ -40,7 +40,7 @@ class Tuning:
 class BoardPart(Protocol):
     """What a board adds to a stream. Its scores may come late, and with no audio at all."""
 
-    model: Model
+    model: KeywordModel
 
     @property
     def labels(self) -> Sequence[str]:
@@ -52,7 +52,7 @@ class BoardPart(Protocol):
     def owes_scores(self) -> bool:
         """Whether it keeps a finished stream open for its last scores."""
 
-    def host_engines(self, model: Model) -> Sequence[Engine]: ...
+    def host_engines(self, model: KeywordModel) -> Sequence[Engine]: ...
 
     def feed(self, stretch: Stretch) -> None: ...
 

@@ -22,7 +22,7 @@ from service.live.inbox import Inbox
 from service.live.pipeline import Pipeline
 from service.live.status import ModelStatus, SourceStatus, Status
 from service.live.stream import Stream, Tuning
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
 from service.sources.microphone import Microphone
 from service.sources.playback import Playback, demo_playback
 from service.sources.source import Block, Source, SourceState
@@ -58,7 +58,7 @@ class _StreamOutlet:
 class Workbench:
     """Any thread may call it. Changing the source may take a second, so keep that off the event loop."""
 
-    def __init__(self, model: Model, data_folder: Path) -> None:
+    def __init__(self, model: KeywordModel, data_folder: Path) -> None:
         self.hub = Hub()
         self.history = History()
         self.data_folder = data_folder
@@ -85,7 +85,7 @@ class Workbench:
         """The source and the wanted engine to return to."""
 
     @property
-    def model(self) -> Model:
+    def model(self) -> KeywordModel:
         return self._pipeline.tuning.model
 
     @property
@@ -236,7 +236,7 @@ class Workbench:
             self._pipeline.tuning = replace(tuning, detector=detector, gain_db=gain_db)
             self._changed()
 
-    def use_model(self, model: Model, thresholds: Mapping[str, float] | None = None) -> None:
+    def use_model(self, model: KeywordModel, thresholds: Mapping[str, float] | None = None) -> None:
         """Every stream goes on with `model`, at that model's own thresholds but for `thresholds`."""
         model.prepare()
         with self._state:

@@ -14,6 +14,7 @@ from frontend_dsp.arrays import Float32
 from service.errors import ModelError
 from service.models.graph import is_quantised
 from service.models.graph_builder import GraphBuilder, float_tensor
+from service.models.keyword_model import KeywordModel
 from service.models.model import Model
 from service.models.network import Network
 from service.models.runtime import BatchedNetwork
@@ -54,7 +55,7 @@ class SplitModel:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._proto = onnx.load_model_from_string(model.data)
+        self._proto = model.graph()
         nodes = _upstream(self._proto.graph, model.network.output_name)
         if model.network.input_dtype.kind != "f" or is_quantised(self._proto):
             raise ModelError(f"{model.name} is quantised; adapt the float model that it was made from, then quantise")
@@ -200,8 +201,8 @@ def _find_ends(nodes: list[onnx.NodeProto], model: Model) -> tuple[str, str, str
     raise ModelError(f"{model.name} has no linear layer; {_NEEDS}")
 
 
-def split_if_possible(model: Model) -> SplitModel | None:
+def split_if_possible(model: KeywordModel) -> SplitModel | None:
     try:
-        return SplitModel(model)
+        return SplitModel(model) if isinstance(model, Model) else None
     except ModelError:
         return None

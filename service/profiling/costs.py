@@ -7,6 +7,8 @@ from typing import Any
 import onnx
 from numpy.typing import NDArray
 
+from service.models.attributes import node_attributes
+
 # A board gives these no memory of their own: their output is their input under another shape.
 _VIEWS = {"Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Dropout"}
 # Which input holds the weights.
@@ -94,7 +96,7 @@ def _macs(node: onnx.NodeProto, values: dict[str, NDArray[Any]], n_outputs: int)
     if node.op_type == "ConvTranspose":
         return math.prod(shape(0)) * math.prod(shape(1)[1:])
     if node.op_type in _PRODUCTS:
-        is_transposed = any(attribute.name == "transA" and attribute.i for attribute in node.attribute)
+        is_transposed = node_attributes(node).get("transA")
         return n_outputs * shape(0)[0 if is_transposed else -1]
     if node.op_type in _RECURRENT:
         return math.prod(shape(0)[:2]) * (math.prod(shape(1)) + math.prod(shape(2)))

@@ -13,7 +13,8 @@ import numpy as np
 from frontend_dsp import KwscopeError
 from frontend_dsp.arrays import fit_length
 from service.errors import DatasetError
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
+from service.models.windowed import WindowedModel, require_front_end
 from service.samples import manifests, pulp
 from service.samples.archive import File
 from service.samples.export_plan import Export, ExportOptions, Format, Names, audio_files, stem_of
@@ -29,7 +30,7 @@ FEATURES_FILE = "features.npz"
 MAX_REPEAT = 1000
 
 
-def plan_export(store: SampleStore, selection: Selection, model: Model, options: ExportOptions) -> Export:
+def plan_export(store: SampleStore, selection: Selection, model: KeywordModel, options: ExportOptions) -> Export:
     if options.format != "pulp" and (options.merge or options.repeat != 1):
         raise KwscopeError("--merge and --repeat belong to --format pulp")
     if not 1 <= options.repeat <= MAX_REPEAT:
@@ -68,7 +69,7 @@ def _splits(clips: list[Sample], options: ExportOptions) -> tuple[dict[int, str]
     return assign_splits(clips, "speaker"), split_warning(by_speaker)
 
 
-def _speech_commands(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: Model) -> Export:
+def _speech_commands(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel) -> Export:
     names, entries = Names(), []
     for sample in samples:
         # One level deeper, where no loader takes talk for clips.
@@ -78,7 +79,7 @@ def _speech_commands(store: SampleStore, samples: list[Sample], splits: dict[int
     return Export(entries, itertools.chain(audio_files(store, entries, model.sample_rate), lists))
 
 
-def _edge_impulse(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: Model) -> Export:
+def _edge_impulse(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel) -> Export:
     names, entries, described = Names(), [], []
     for sample in samples:
         split, label = splits.get(sample.id, ""), names.label(sample)
@@ -101,14 +102,14 @@ def _edge_impulse(store: SampleStore, samples: list[Sample], splits: dict[int, s
     return Export(entries, itertools.chain(audio_files(store, entries, model.sample_rate), [labels]))
 
 
-def _features(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: Model) -> Export:
+def _features(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel) -> Export:
     entries = [(sample.path.partition("/")[2], sample, splits[sample.id]) for sample in samples if sample.id in splits]
     if not entries:
         raise DatasetError(f"features are of clips, and there are only {NOISE} and {TALK} recordings; record words")
-    return Export(entries, _feature_files(store, entries, model))
+    return Export(entries, _feature_files(store, entries, require_front_end(model, "an export of features")))
 
 
-def _feature_files(store: SampleStore, entries: list[Entry], model: Model) -> Iterator[File]:
+def _feature_files(store: SampleStore, entries: list[Entry], model: WindowedModel) -> Iterator[File]:
     spec, names = model.spec, Names()
     features = np.empty((len(entries), spec.frames, spec.frontend.n_mfcc), np.float32)
     on_board: dict[str, Any] = {}

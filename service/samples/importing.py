@@ -11,7 +11,7 @@ from frontend_dsp import KwscopeError
 from frontend_dsp.text_files import read_bytes
 from service.audio.files import AUDIO_SUFFIXES
 from service.errors import DatasetError
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
 from service.progress import track
 from service.samples import archive, layout, manifests
 from service.samples.manifests import Facts
@@ -53,7 +53,9 @@ class ImportReport:
     """A file and the reason, for each that was left out."""
 
 
-def import_samples(store: SampleStore, source: Path | bytes, model: Model, options: ImportOptions) -> ImportReport:
+def import_samples(
+    store: SampleStore, source: Path | bytes, model: KeywordModel, options: ImportOptions
+) -> ImportReport:
     """Importing the same files again adds nothing, so an interrupted import can be repeated."""
     if isinstance(source, Path):
         check_outside(store, source)
@@ -121,7 +123,7 @@ def _is_flat(paths: list[PurePosixPath]) -> bool:
     return is_one_folder and all(names) and len({name[1] for name in names if name}) > 1
 
 
-def _import(store: SampleStore, readers: archive.Readers, model: Model, options: ImportOptions) -> ImportReport:
+def _import(store: SampleStore, readers: archive.Readers, model: KeywordModel, options: ImportOptions) -> ImportReport:
     paths = sorted(path for path in readers if path.suffix.lower() in AUDIO_SUFFIXES | _UNSUPPORTED_SUFFIXES)
     if not paths:
         raise DatasetError("there are no audio files to import; expected <label>/<clip>.wav or <label>.<name>.wav")

@@ -3,7 +3,8 @@
 import numpy as np
 
 from frontend_dsp.arrays import Float32, fit_length
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
+from service.models.windowed import WindowedModel
 
 
 def envelope(audio: Float32, most_columns: int) -> list[float]:
@@ -15,8 +16,10 @@ def envelope(audio: Float32, most_columns: int) -> list[float]:
     return extremes.astype(float).round(4).ravel().tolist()
 
 
-def clip_features(model: Model, audio: Float32, most_frames: int) -> list[list[float]]:
-    """[frames, coefficients] over the whole of `audio`, thinned out if there are too many."""
+def clip_features(model: KeywordModel, audio: Float32, most_frames: int) -> list[list[float]]:
+    """[frames, coefficients] over the whole of `audio`, thinned out if there are too many; none without a front end."""
+    if not isinstance(model, WindowedModel):
+        return []
     padded = fit_length(audio, max(len(audio), 2 * model.spec.frontend.n_fft))
     features = model.front_end.batch(padded[np.newaxis])[0]
     return np.nan_to_num(features[:: -(-len(features) // most_frames)]).astype(float).round(2).tolist()

@@ -8,8 +8,8 @@ import numpy as np
 
 from frontend_dsp import resample
 from frontend_dsp.arrays import INT16_FULL_SCALE, Float32, to_int16
+from service.models.keyword_model import KeywordModel
 from service.models.labels import SILENCE, class_of, is_keyword, role_of
-from service.models.model import Model
 from service.samples.sample import NO_FLAGS, TALK, Flag
 
 QUIET_PEAK_DB = -40
@@ -64,14 +64,14 @@ def faults_that_matter(faults: Flag, label: str) -> Flag:
     return faults if is_keyword(label) and label != TALK else faults & ~Flag.cut_off
 
 
-def ask_model(model: Model, audio: Float32, rate: int) -> Opinion:
+def ask_model(model: KeywordModel, audio: Float32, rate: int) -> Opinion:
     """The model's class for the start of `audio`, which is what `evaluate` and `train` read."""
     start = audio[: math.ceil(model.spec.clip_samples * rate / model.sample_rate)]
     scores = model.score_clips(resample(start, rate, model.sample_rate)[np.newaxis])[0]
     return Opinion(model.spec.labels[int(scores.argmax())], round(float(scores.max()), 3))
 
 
-def disagreement(model: Model, opinion: Opinion, label: str) -> Flag:
+def disagreement(model: KeywordModel, opinion: Opinion, label: str) -> Flag:
     expected = class_of(label, model.spec.labels)
     if expected is None or opinion.score < CONFIDENT_SCORE:
         return NO_FLAGS

@@ -13,7 +13,7 @@ from frontend_dsp.arrays import Float32, as_samples, to_int16
 from service.audio.dataset import split_by_name
 from service.audio.files import AudioFile, encode_wav, read_audio
 from service.errors import NotFound, StorageError
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
 from service.output_files import write_draft
 from service.progress import track
 from service.samples import catalogue, layout, quality, scanning
@@ -112,14 +112,14 @@ class SampleStore:
         with self._database.reading() as connection:
             return catalogue.board_features(connection, sample.id)
 
-    def add(self, samples: Sequence[NewSample], model: Model | None = None) -> list[Sample]:
+    def add(self, samples: Sequence[NewSample], model: KeywordModel | None = None) -> list[Sample]:
         """All are stored, or none. `model` gives its opinion of each, and its spelling of its own labels."""
         with self._database.explained(), contextlib.ExitStack() as drafts:
             written = [self._write_draft(new, model, drafts) for new in samples]
             return _outlasting_damage(lambda: self._publish(written, model))
 
     def relabel(
-        self, selection: Selection, label: str, model: Model | None = None, by: Labeller = "person"
+        self, selection: Selection, label: str, model: KeywordModel | None = None, by: Labeller = "person"
     ) -> list[int]:
         """Like the methods below, it returns the ids that it changed."""
         label = path_name(label, "label")
@@ -154,7 +154,7 @@ class SampleStore:
         """From the trash, for good."""
         return self._edit(replace(selection, deleted=True), Change.erase)
 
-    def check(self, selection: Selection, model: Model) -> list[int]:
+    def check(self, selection: Selection, model: KeywordModel) -> list[int]:
         """Ask `model` about each clip again."""
         opinions = {}
         for sample in track(self.find(selection), "Asking the model"):
@@ -169,7 +169,7 @@ class SampleStore:
 
         return self._edit(replace(selection, ids=tuple(opinions)), edit)
 
-    def trim(self, sample_id: int, start: float, stop: float, model: Model | None = None) -> Sample:
+    def trim(self, sample_id: int, start: float, stop: float, model: KeywordModel | None = None) -> Sample:
         """Keep the seconds from `start` to `stop` as a new sample; the original goes to the trash."""
         old = self.get(sample_id)
         audio = self.audio(old)[round(max(0, start) * old.rate) : round(max(0, stop) * old.rate)]
@@ -185,7 +185,7 @@ class SampleStore:
         self.delete(Selection(ids=(old.id,)))
         return self.get(trimmed.id)
 
-    def _write_draft(self, new: NewSample, model: Model | None, drafts: contextlib.ExitStack) -> _Draft:
+    def _write_draft(self, new: NewSample, model: KeywordModel | None, drafts: contextlib.ExitStack) -> _Draft:
         speaker = path_name(new.speaker, "speaker")
         label = None if new.label is None else path_name(new.label, "label")
         audio = as_samples(to_int16(new.audio))
@@ -209,12 +209,12 @@ class SampleStore:
         drafts.callback(path.unlink, missing_ok=True)
         return _Draft(path, replace(new, speaker=speaker), label, columns)
 
-    def _publish(self, drafts: list[_Draft], model: Model | None) -> list[Sample]:
+    def _publish(self, drafts: list[_Draft], model: KeywordModel | None) -> list[Sample]:
         with changing(self.root, self._database) as change:
             ids = tuple(self._enter(change, draft, model) for draft in drafts)
             return sorted(catalogue.find(change.connection, Selection(ids)), key=lambda sample: sample.id)
 
-    def _enter(self, change: Change, draft: _Draft, model: Model | None) -> int:
+    def _enter(self, change: Change, draft: _Draft, model: KeywordModel | None) -> int:
         new, connection = draft.new, change.connection
         label = change.spelling(draft.label, _spellings(model))
         place = change.place(draft.path, label, catalogue.speaker_spelling(connection, new.speaker), new.number)
@@ -249,7 +249,7 @@ def _outlasting_damage(work: Callable[[], Result]) -> Result:
         return work()
 
 
-def _spellings(model: Model | None) -> tuple[str, ...]:
+def _spellings(model: KeywordModel | None) -> tuple[str, ...]:
     spellings = []
     for label in model.spec.labels if model else ():
         with contextlib.suppress(KwscopeError):

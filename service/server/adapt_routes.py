@@ -15,9 +15,8 @@ from service.learn.adaptation.adapting import Options, adapt
 from service.learn.adaptation.audio_split import gather
 from service.learn.adaptation.exports import layer_header, plain_onnx
 from service.locations import ADAPTED_MODELS
-from service.models.model import Model, load_model
+from service.models.model import Model, load_model, require_graph
 from service.models.saving import save_model
-from service.models.spec import ModelSpec
 from service.server.dependencies import CurrentWorkbench, Runner
 from service.server.live_routes import Change
 from service.server.sample_routes import Samples
@@ -39,9 +38,9 @@ def start_adapting(wish: Wish, workbench: CurrentWorkbench, samples: Samples, jo
     def publish(job: Job) -> None:
         workbench.hub.publish({"type": "job", **job.snapshot()})
 
-    model, data = workbench.model, samples.store.root
+    model, data = require_graph(workbench.model, "adaptation"), samples.store.root
     collected.samples_in(data)
-    return jobs.start(_KIND, _adapt, model.name, model.data, model.spec, data, wish, on_change=publish).snapshot()
+    return jobs.start(_KIND, _adapt, model, data, wish, on_change=publish).snapshot()
 
 
 @router.get("")
@@ -75,15 +74,15 @@ def _latest(jobs: Jobs) -> Model:
     return load_model(Path(result["written"]))
 
 
-def _adapt(progress: Progress, name: str, onnx: bytes, spec: ModelSpec, data: Path, wish: Wish) -> dict[str, Any]:
+def _adapt(progress: Progress, model: Model, data: Path, wish: Wish) -> dict[str, Any]:
     progress(None, "Reading the samples")
-    model, dataset = Model(name, onnx, spec), collected.samples_in(data)
+    dataset = collected.samples_in(data)
     noise = [] if wish.snr_db is None else collected.noise_in(dataset)
     audio_split = gather(model, list_clips(dataset), new_words=wish.add, noise=noise, talk=collected.talk_in(data))
     progress(None, "Training the last layer")
-    stem = Path(name).stem.partition(_MARK)[0]
+    stem = Path(model.name).stem.partition(_MARK)[0]
     paths = (data / ADAPTED_MODELS / f"{stem}{_MARK}{number}.onnx" for number in itertools.count(1))
-    path = next(path for path in paths if path.name != name and not path.exists())
+    path = next(path for path in paths if path.name != model.name and not path.exists())
     adapted = adapt(model, audio_split, Options(wish.snr_db or 0, bias=wish.bias, widen=wish.bias), path.name)
     save_model(path, adapted.model.data, adapted.model.spec)
     return {**adapted.report, "name": path.name, "written": str(path)}

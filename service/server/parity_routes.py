@@ -14,8 +14,7 @@ from service.live.workbench import Workbench
 from service.measure.parity import probes, sides
 from service.measure.parity.comparison import Comparison, compare
 from service.measure.reports.parity import parity_report
-from service.models.model import Model
-from service.models.spec import ModelSpec
+from service.models.windowed import WindowedModel, require_front_end
 from service.server.dependencies import CurrentWorkbench, Runner, Upload, board_turn
 from service.server.playable import WAV_ANSWER
 
@@ -23,7 +22,6 @@ router = APIRouter(prefix="/api/parity", tags=["parity"])
 
 _KIND = "parity"
 _LONGEST_AUDIO_SECONDS = 60
-PackedModel = tuple[str, bytes, ModelSpec]
 Name = Annotated[str, Query(max_length=255)]
 
 
@@ -33,7 +31,7 @@ def compare_with_board(workbench: CurrentWorkbench, jobs: Runner) -> dict[str, A
     if (board := workbench.board) is None:
         raise HTTPException(409, "no board is connected; connect one on the Live page, or drop a dump here")
     jobs.check_free(_KIND)
-    spec = workbench.model.spec
+    spec = require_front_end(workbench.model, _KIND).spec
     clips = probes.probe_clips(spec.frontend.sample_rate, spec.clip_samples)
     return _start(workbench, jobs, _compare_side, sides.board_side(board.connection, spec.frontend, clips))
 
@@ -98,8 +96,8 @@ def _start(workbench: Workbench, jobs: Jobs, work: Any, *arguments: Any) -> dict
     def publish(job: Job) -> None:
         workbench.hub.publish({"type": "job", **job.snapshot()})
 
-    model = workbench.model
-    return jobs.start(_KIND, work, (model.name, model.data, model.spec), *arguments, on_change=publish).snapshot()
+    model = require_front_end(workbench.model, _KIND)
+    return jobs.start(_KIND, work, model, *arguments, on_change=publish).snapshot()
 
 
 def _latest(jobs: Jobs) -> Comparison:
@@ -113,17 +111,16 @@ def _download(data: bytes, media_type: str, name: str) -> Response:
     return Response(data, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
-def _compare_side(progress: Progress, packed: PackedModel, side: sides.Side) -> Comparison:
+def _compare_side(progress: Progress, model: WindowedModel, side: sides.Side) -> Comparison:
     progress(None, "Looking for the cause")
-    model = Model(*packed)
     return compare(model.spec.frontend, side, model)
 
 
 def _compare_dump(
-    progress: Progress, packed: PackedModel, audio: bytes, audio_name: str, data: bytes, name: str, key: str
+    progress: Progress, model: WindowedModel, audio: bytes, audio_name: str, data: bytes, name: str, key: str
 ) -> Comparison:
     progress(None, "Reading the dump")
-    spec = packed[2]
+    spec = model.spec
     rate = spec.frontend.sample_rate
     heard = (
         read_audio(audio, rate, first_seconds=_LONGEST_AUDIO_SECONDS)
@@ -132,4 +129,4 @@ def _compare_dump(
     )
     expected = sides.expected_size(spec.frontend, heard)
     dump = parse_dump(data, name, key=key or None, audio_name=PurePath(audio_name).stem, expected_size=expected)
-    return _compare_side(progress, packed, sides.dump_side(name, heard, dump))
+    return _compare_side(progress, model, sides.dump_side(name, heard, dump))

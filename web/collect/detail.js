@@ -20,7 +20,7 @@ const STEP_SECONDS = 0.01;
 const LABELLERS = { person: "a person", model: "the model; not confirmed", unknown: "not known" };
 
 export function detailPanel() {
-  let [sample, envelope, features] = [null, [], null];
+  let [sample, envelope, features] = [null, null, null];
   const surface = drawingSurface("The sample's waveform, and below it its features", draw);
   const edge = (name) =>
     h("input", { type: "range", min: 0, step: STEP_SECONDS, "aria-label": name, oninput: showTrim, onkeydown });
@@ -57,7 +57,7 @@ export function detailPanel() {
   }
 
   function draw(context, { width, height }) {
-    if (!features) return;
+    if (!envelope) return;
     const fullScale = Math.max(0.05, ...envelope.map(Math.abs));
     const split = Math.round(height * WAVE_SHARE);
     drawWaveform(
@@ -66,8 +66,8 @@ export function detailPanel() {
       { x: 0, y: 4, width, height: split - 10 },
       { colour: themeValue("wave"), fullScale },
     );
-    features.invalidate();
-    features.draw(context, { x: 0, y: split, width, height: height - split });
+    features?.invalidate();
+    features?.draw(context, { x: 0, y: split, width, height: height - split });
     const [left, right] = kept().map((time) => (time / sample.seconds) * width);
     Object.assign(context, { fillStyle: themeValue("card"), globalAlpha: 0.75 });
     context.fillRect(0, 0, left, height);
@@ -76,13 +76,15 @@ export function detailPanel() {
   }
 
   const loadPicture = whenChanged(async (id, digest) => {
-    features = null;
+    envelope = features = null;
     from.max = to.max = (Math.ceil(sample.seconds / STEP_SECONDS) * STEP_SECONDS).toFixed(2);
     [from.value, to.value] = [0, to.max];
     // A sample that has just gone leaves the list too.
     const picture = await request("GET", `/api/samples/${id}/picture`).catch(() => null);
     if (!picture || sample?.id !== id || sample.digest !== digest) return;
     ({ envelope } = picture);
+    surface.redraw();
+    if (!picture.features.length) return;
     features = new FeaturePicture(
       picture.features[0].length,
       1,
@@ -90,7 +92,6 @@ export function detailPanel() {
       state.status?.model.frontend.n_dct === 0,
     );
     features.add(picture.features.length, picture.features);
-    surface.redraw();
   });
 
   on("sample", (shown) => {

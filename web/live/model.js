@@ -47,9 +47,10 @@ function describe(model) {
     key,
     typeof value === "string" ? value : JSON.stringify(value),
   ]);
+  const input = model.frames ? `${model.frames} × ${model.frontend.n_mfcc}` : "Audio";
   return [
     facts([
-      ["Input", `${model.frames} × ${model.frontend.n_mfcc} over ${duration(model.clip_seconds * 1000)}`],
+      ["Input", `${input} over ${duration(model.clip_seconds * 1000)}`],
       ["Classes", `${model.labels.length}, decided every ${duration(model.hop_seconds * 1000)}`],
       ["Runs on", model.provider.replace("ExecutionProvider", "")],
     ]),
@@ -59,6 +60,6 @@ function describe(model) {
       model.frontend_summary.split(", ").map((part) => h("li.badge", {}, part)),
     ),
     model.notes.map((note) => h("p.hint", {}, sentence(note))),
-    h("details", {}, h("summary", {}, "Front-end settings"), facts(settings)),
+    settings.length ? h("details", {}, h("summary", {}, "Front-end settings"), facts(settings)) : [],
   ];
 }

@@ -42,7 +42,9 @@ export function signalPanel() {
     surface.redraw();
   }
 
-  onStatus(({ model }) => setText(caption, `Waveform and ${isLogMel(model) ? "log-mel bands" : "MFCCs"}`));
+  onStatus(({ model }) =>
+    setText(caption, model.frames ? `Waveform and ${isLogMel(model) ? "log-mel bands" : "MFCCs"}` : "Waveform"),
+  );
   on("stream", () => {
     // The last picture of a stream that has ended stays.
     if (state.status.stream) scene = emptyScene();

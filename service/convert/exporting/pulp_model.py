@@ -36,7 +36,7 @@ def export_pulp_model(model: Model) -> bytes:
             f"{model.name} does not go from float features [n, 1, frames, coefficients] to logits; "
             "--pulp is for the models of 'kwscope train'"
         )
-    network = onnx.compose.add_prefix(onnx.load_model_from_string(model.data), "network/")
+    network = onnx.compose.add_prefix(model.graph(), "network/")
     if others := {node.op_type for node in network.graph.node} - _SAME_AT_THAT_OPSET:
         raise ModelError(f"{model.name} uses {', '.join(sorted(others))}; --pulp is for the models of 'kwscope train'")
     graph = GraphBuilder()

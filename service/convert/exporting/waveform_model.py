@@ -50,7 +50,7 @@ def _disagreement(model: Model, data: bytes, probe: Float32) -> str:
 
 def _build(model: Model, embed: Embedder) -> onnx.ModelProto:
     spec = model.spec
-    network = at_least_opset(onnx.load_model_from_string(model.data), _OLDEST_OPSET)
+    network = at_least_opset(model.graph(), _OLDEST_OPSET)
     network = onnx.compose.add_prefix(network, "network/")
     graph = GraphBuilder("kwscope/")
     features = add_front_end(graph, "waveform", model.front_end, spec.clip_samples)

@@ -7,11 +7,12 @@ from frontend_dsp.config.keys import quote
 from frontend_dsp.config.settings import BOARD_ONLY_KEYS
 from service.convert.importing.label_file import read_labels
 from service.errors import ModelError
+from service.models.keyword_model import KeywordModel
 from service.models.labels import label_key
-from service.models.model import Model
+from service.models.windowed import WindowedModel, require_front_end
 
 
-def confirm(model: Model, config: FrontEndConfig | None, label_file: Path | None) -> Model:
+def confirm(model: KeywordModel, config: FrontEndConfig | None, label_file: Path | None) -> KeywordModel:
     """Refuse a contradiction. The board's arithmetic is no part of the training, so the config may change it."""
     if label_file:
         labels = read_labels(label_file, len(model.spec.labels))
@@ -22,6 +23,7 @@ def confirm(model: Model, config: FrontEndConfig | None, label_file: Path | None
             )
     if config is None:
         return model
+    model = require_front_end(model, "--config")
     if differences := model.spec.frontend.differences(config):
         lines = [f"  {key}: model {quote(own)}, config {quote(given)}" for key, (own, given) in differences.items()]
         raise ModelError(
@@ -31,6 +33,5 @@ def confirm(model: Model, config: FrontEndConfig | None, label_file: Path | None
     return with_arithmetic(model, **{key: getattr(config, key) for key in BOARD_ONLY_KEYS})
 
 
-def with_arithmetic(model: Model, **arithmetic: str | int) -> Model:
-    spec = model.spec.with_changes(frontend=model.spec.frontend.replace(**arithmetic))
-    return Model(model.name, model.data, spec, model.network)
+def with_arithmetic(model: WindowedModel, **arithmetic: str | int) -> WindowedModel:
+    return model.with_spec(model.spec.with_changes(frontend=model.spec.frontend.replace(**arithmetic)))

@@ -1,7 +1,5 @@
 """An adapted model for other toolchains: as plain ONNX, and its last layer as C."""
 
-import onnx
-
 from frontend_dsp.export.c_source import c_array, c_string_array
 from service.firmware.headers import defines, header
 from service.models.last_layer import SplitModel
@@ -9,7 +7,7 @@ from service.models.model import Model
 
 
 def plain_onnx(model: Model) -> bytes:
-    proto = onnx.load_model_from_string(model.data)
+    proto = model.graph()
     del proto.metadata_props[:]
     return proto.SerializeToString()
 

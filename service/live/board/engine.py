@@ -19,9 +19,9 @@ from service.detection.timeline import Stretch
 from service.live.board.classes import BoardClasses
 from service.live.board.plan import EngineChoice
 from service.measure.parity.live import LiveParity
-from service.models.keyword_model import Scores
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel, Scores
 from service.models.spec import DetectorSettings
+from service.models.windowed import WindowedModel
 
 _MOST_WINDOWS = 500
 _BUSY_SECONDS = 0.5
@@ -40,7 +40,7 @@ class BoardEngine:
         connection: Connection,
         stream: Listening | Feeding | None,
         engine: EngineChoice,
-        model: Model,
+        model: KeywordModel,
         wake: Callable[[], None],
     ) -> None:
         self.model = model
@@ -54,9 +54,10 @@ class BoardEngine:
         self._settings = model.spec.detector
         self._detector = Detector(self._classes.labels, self._settings, model.sample_rate)
         self._resampler = Resampler(model.sample_rate, self._board_rate)
-        self._picture = None if self._runs_host else _Picture(model)
+        windowed = model if isinstance(model, WindowedModel) else None
+        self._picture = None if self._runs_host or not windowed else _Picture(windowed)
         compares = stream and self._runs_host and Output.FEATURES in stream.outputs
-        self.parity = LiveParity(model.spec, stream.hello) if stream and compares else None
+        self.parity = LiveParity(windowed.spec, stream.hello) if windowed and stream and compares else None
         self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
         self._fed = self._heard = self._scored = 0
         self._end_time = math.inf
@@ -97,7 +98,7 @@ class BoardEngine:
             alarm.start()
         return True
 
-    def host_engines(self, model: Model) -> Sequence[Engine]:
+    def host_engines(self, model: KeywordModel) -> Sequence[Engine]:
         if not self._runs_host:
             return []
         return [_AlignedHostEngine(model, self._aligned)]
@@ -170,7 +171,7 @@ class BoardEngine:
 
 
 class _AlignedHostEngine(HostEngine):
-    def __init__(self, model: Model, align: Callable[[Stretch], Stretch]) -> None:
+    def __init__(self, model: KeywordModel, align: Callable[[Stretch], Stretch]) -> None:
         super().__init__(model)
         self._align = align
 
@@ -181,8 +182,8 @@ class _AlignedHostEngine(HostEngine):
 class _Picture:
     """The host's features for the plot, kept until the board's scores for the same audio come."""
 
-    def __init__(self, model: Model) -> None:
-        self._spec = model.spec
+    def __init__(self, model: WindowedModel) -> None:
+        self._added_frames = model.added_frames
         self._windows = model.window_stream()
         self._origin = 0
         self._rows: deque[tuple[int, Float32]] = deque(maxlen=_MOST_WINDOWS)
@@ -193,7 +194,7 @@ class _Picture:
             self._origin = stretch.position
         windows = self._windows.push(stretch.samples)
         for features, end in zip(windows.features, windows.ends, strict=True):
-            self._rows.append((self._origin + end, features[: self._spec.frames][-self._spec.hop_frames :].copy()))
+            self._rows.append((self._origin + end, features[self._added_frames].copy()))
 
     def rows_at(self, end: int) -> Float32 | None:
         """All that have not been shown, so that windows which the board left out leave no holes."""

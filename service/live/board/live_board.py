@@ -37,8 +37,8 @@ from service.live.hub import Hub
 from service.live.inbox import CAPACITY_SECONDS
 from service.live.plots import scores_message
 from service.live.stream import Stream, Tuning
+from service.models.keyword_model import KeywordModel
 from service.models.labels import is_keyword
-from service.models.model import Model
 from service.sources.board import BoardSource
 from service.sources.source import Block, SourceState
 
@@ -167,7 +167,7 @@ class LiveBoard:
         fallback = "Piped log" if address == STDIN else address
         return (self._hello.name if self._hello else firmware.description if firmware else "") or fallback
 
-    def _serve(self, stream: Stream | None, model: Model) -> None:
+    def _serve(self, stream: Stream | None, model: KeywordModel) -> None:
         plan, hello, earlier = self._plan, self._hello, self._link_stream
         if self._stream and self._stream is not stream:
             self._stream.use_board(None)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from mcu_bridge import Hello, LinkTooSlow, Mode, Output, StockFirmware
 from mcu_bridge.budget import check_stream
-from service.models.spec import ModelSpec
+from service.models.spec import ListeningSpec
 
 EngineChoice = Literal["host", "board", "both"]
 
@@ -30,9 +30,9 @@ class Plan:
     """Why it is not what was wanted."""
 
 
-def plan_link(hello: Hello, baud: int, spec: ModelSpec, wanted: EngineChoice | None, board_is_source: bool) -> Plan:
+def plan_link(hello: Hello, baud: int, spec: ListeningSpec, wanted: EngineChoice | None, board_is_source: bool) -> Plan:
     """By default the host hears the board's microphone, and both hear any other source."""
-    hop, remainder = divmod(spec.hop_samples * hello.sample_rate, spec.frontend.sample_rate)
+    hop, remainder = divmod(spec.hop_samples * hello.sample_rate, spec.sample_rate)
     if remainder or not hello.hop_samples or hop % hello.hop_samples:
         hop = 0
     if board_is_source:

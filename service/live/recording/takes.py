@@ -10,7 +10,7 @@ from frontend_dsp import KwscopeError
 from frontend_dsp.arrays import Float32, fit_length
 from service.audio.utterances import Span, clip_starts, find_words, is_voiced
 from service.live.recording.joined_audio import JoinedAudio
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
 from service.samples import quality
 from service.samples.sample import NewSample, Origin
 
@@ -32,7 +32,7 @@ class Cut:
 class Take:
     """One thread fills it. Once `done` is set, it no longer changes."""
 
-    def __init__(self, kind: Kind, model: Model, origin: Origin) -> None:
+    def __init__(self, kind: Kind, model: KeywordModel, origin: Origin) -> None:
         self.id = secrets.token_hex(6)
         self.kind = kind
         self.model = model

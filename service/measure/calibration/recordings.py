@@ -15,8 +15,8 @@ from service.measure.calibration.detector_trials import MarkedRecording
 from service.measure.calibration.marks import read_marks
 from service.measure.calibration.scoring import Scored
 from service.measure.calibration.streams import Conditions, Spoken, lay_clips
+from service.models.keyword_model import KeywordModel
 from service.models.labels import label_key
-from service.models.model import Model
 from service.progress import progress_bar, track
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _CLIPS_IN_A_TAKE = 1500
 
 
 def clip_recordings(
-    model: Model, clips: Sequence[Clip], conditions: Conditions, seed: int, unreadable: list[Unreadable]
+    model: KeywordModel, clips: Sequence[Clip], conditions: Conditions, seed: int, unreadable: list[Unreadable]
 ) -> list[MarkedRecording]:
     logger.info("listening to %d clips, laid end to end with pauses", len(clips))
     recordings = []
@@ -41,7 +41,7 @@ def clip_recordings(
     return recordings
 
 
-def talk_recordings(model: Model, places: Sequence[Path], unreadable: list[Unreadable]) -> list[MarkedRecording]:
+def talk_recordings(model: KeywordModel, places: Sequence[Path], unreadable: list[Unreadable]) -> list[MarkedRecording]:
     recordings = []
     for path in track(find_recordings(places), "Listening to talk"):
         try:
@@ -55,7 +55,7 @@ def talk_recordings(model: Model, places: Sequence[Path], unreadable: list[Unrea
     return recordings
 
 
-def marked_recording(model: Model, recording: Path, marks_file: Path) -> tuple[MarkedRecording, list[str]]:
+def marked_recording(model: KeywordModel, recording: Path, marks_file: Path) -> tuple[MarkedRecording, list[str]]:
     """Also the marked labels that are not keywords of the model."""
     marks = read_marks(marks_file)
     keywords = _keywords(model, marks)
@@ -75,6 +75,6 @@ def marked_recording(model: Model, recording: Path, marks_file: Path) -> tuple[M
     )
 
 
-def _keywords(model: Model, spoken: Sequence[Spoken]) -> list[Spoken]:
+def _keywords(model: KeywordModel, spoken: Sequence[Spoken]) -> list[Spoken]:
     labels = {label_key(label): label for label in model.spec.keywords}
     return [dataclasses.replace(word, label=labels[key]) for word in spoken if (key := label_key(word.label)) in labels]

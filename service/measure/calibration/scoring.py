@@ -9,15 +9,15 @@ from frontend_dsp.arrays import Float32
 from service.detection.detector import RELEASE_SHARE, Detection, Detector
 from service.detection.engines import HostEngine
 from service.detection.listener import Listener
+from service.models.keyword_model import KeywordModel
 from service.models.labels import is_keyword
-from service.models.model import Model
 from service.models.spec import DetectorSettings
 
 _BLOCK = 1 << 16
 
 
 class Scored:
-    def __init__(self, model: Model, blocks: Iterable[Float32], rate: int | None = None) -> None:
+    def __init__(self, model: KeywordModel, blocks: Iterable[Float32], rate: int | None = None) -> None:
         self._labels, self._rate = model.spec.labels, model.sample_rate
         rate = rate or model.sample_rate
         listener = Listener(model.spec, [HostEngine(model)], model.spec.detector, rate)

@@ -12,7 +12,7 @@ from service.audio.dataset import Clip, Unreadable, find_recordings
 from service.audio.files import read_audio
 from service.audio.mixing import noise_cut, word_span
 from service.learn.training.augmentation import from_db, rms
-from service.models.model import Model
+from service.models.keyword_model import KeywordModel
 
 PAUSE_SECONDS = 1.5
 FLOOR_DBFS = -60
@@ -47,7 +47,7 @@ def read_noises(places: Sequence[Path], rate: int) -> list[Float32]:
 
 
 def lay_clips(
-    model: Model, clips: Sequence[Clip], conditions: Conditions, seed: int, unreadable: list[Unreadable]
+    model: KeywordModel, clips: Sequence[Clip], conditions: Conditions, seed: int, unreadable: list[Unreadable]
 ) -> tuple[Float32, list[Spoken]]:
     """The clips in seeded order over faint white noise, 1.5 s and a clip's length from one start to the next."""
     rng, rate, length = np.random.default_rng(seed), model.sample_rate, model.spec.clip_samples

@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,9 @@ from frontend_dsp.arrays import Float32
 from service.audio.dataset import Clip, Unreadable, read_clips
 from service.errors import DatasetError
 from service.measure.evaluation.intervals import share_interval
+from service.models.keyword_model import KeywordModel
 from service.models.labels import class_of
-from service.models.model import Model
+from service.models.windowed import require_front_end
 
 WORST_CLIPS = 20
 logger = logging.getLogger(__name__)
@@ -87,8 +88,8 @@ def _class_figures(label: str, index: int, confusion: NDArray[np.int64]) -> dict
     }
 
 
-def evaluate(model: Model, clips: Sequence[Clip], front_ends: Sequence[FrontEnd] = ()) -> list[Evaluation]:
-    """One result for the model's own front end, then one for each of `front_ends`, from one reading of the clips."""
+def evaluate(model: KeywordModel, clips: Sequence[Clip], front_ends: Sequence[FrontEnd] = ()) -> list[Evaluation]:
+    """One result for the model as it is, then one for each of `front_ends`, from one reading of the clips."""
     spec = model.spec
     classes = {word: class_of(word, spec.labels) for word in {clip.word for clip in clips}}
     usable = [clip for clip in clips if classes[clip.word] is not None]
@@ -99,16 +100,20 @@ def evaluate(model: Model, clips: Sequence[Clip], front_ends: Sequence[FrontEnd]
     logger.info("scoring %d clips of %d words", len(usable), len(classes) - len(skipped))
     unreadable: list[Unreadable] = []
     scored: list[Clip] = []
-    scores: dict[FrontEnd, list[Float32]] = {front_end: [] for front_end in [model.front_end, *front_ends]}
+    ways = [model.score_clips, *(_scoring_through(front_end, model) for front_end in front_ends)]
+    scores: list[list[Float32]] = [[] for _ in ways]
     reader = read_clips(usable, model.sample_rate, spec.clip_samples, unreadable)
     while batch := list(itertools.islice(reader, _CLIPS_AT_ONCE)):
         scored += [clip for clip, _ in batch]
         audio = np.stack([samples for _, samples in batch])
-        for front_end, parts in scores.items():
-            parts.append(model.scores(front_end.batch(audio)))
+        for score, parts in zip(ways, scores, strict=True):
+            parts.append(score(audio))
     if not scored:
         raise DatasetError(f"none of the {len(usable)} clips can be read; the first problem: {unreadable[0].reason}")
     truth = np.array([classes[clip.word] for clip in scored])
-    return [
-        Evaluation(spec.labels, scored, truth, np.concatenate(parts), unreadable, skipped) for parts in scores.values()
-    ]
+    return [Evaluation(spec.labels, scored, truth, np.concatenate(parts), unreadable, skipped) for parts in scores]
+
+
+def _scoring_through(front_end: FrontEnd, model: KeywordModel) -> Callable[[Float32], Float32]:
+    windowed = require_front_end(model, "scoring a board's features")
+    return lambda audio: windowed.scores(front_end.batch(audio))

@@ -16,7 +16,7 @@ from service.audio.dataset import Clip
 from service.measure.parity.cost import cost_of, cost_sentence
 from service.measure.parity.remedies import remedies_for, remedy_sentences
 from service.measure.parity.sides import Side
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Comparison:
 
 
 def compare(
-    config: FrontEndConfig, side: Side, model: Model | None = None, dataset: Sequence[Clip] | None = None
+    config: FrontEndConfig, side: Side, model: WindowedModel | None = None, dataset: Sequence[Clip] | None = None
 ) -> Comparison:
     stages = ", ".join(side.stages) or "none"
     logger.info("comparing with %s: features of shape %s; earlier stages: %s", side.name, side.features.shape, stages)
@@ -78,14 +78,14 @@ def compare(
     return Comparison(result, _pictures(diagnosis), written, remedies.files if remedies else {})
 
 
-def _tensor_units(model: Model | None) -> list[Units]:
+def _tensor_units(model: WindowedModel | None) -> list[Units]:
     how = model.spec.input if model else None
     if how is None or (how.scale == 1 and not how.zero_point):
         return []
     return [Units(1 / how.scale, how.zero_point, "the model's input tensor")]
 
 
-def _tie_warnings(model: Model | None) -> list[str]:
+def _tie_warnings(model: WindowedModel | None) -> list[str]:
     if model is None or not model.spec.ties:
         return []
     ours = model.spec.frontend.to_dict()

@@ -16,7 +16,7 @@ from service.audio.dataset import Clip
 from service.audio.files import read_audio
 from service.locations import DEMO_RECORDING
 from service.measure.evaluation.clips import evaluate
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 _DEMO_WINDOWS = 100
 
@@ -24,7 +24,7 @@ _DEMO_WINDOWS = 100
 class BoardInput(FrontEnd):
     """From clips at the model's rate to what a board with `config` would hand that model."""
 
-    def __init__(self, config: FrontEndConfig, model: Model) -> None:
+    def __init__(self, config: FrontEndConfig, model: WindowedModel) -> None:
         super().__init__(config)
         self._model = model
         self._board = FrontEnd(config)
@@ -36,7 +36,7 @@ class BoardInput(FrontEnd):
         return _fitted(after_byte_cast(self.config, self._board.batch(audio)), self._model)
 
 
-def _fitted(features: np.ndarray, model: Model) -> Float32:
+def _fitted(features: np.ndarray, model: WindowedModel) -> Float32:
     """The first frames and coefficients, and zeros where there are too few."""
     shape = (len(features), model.spec.frames, model.spec.frontend.n_mfcc)
     kept = np.nan_to_num(features[:, : shape[1], : shape[2]], posinf=0, neginf=0)
@@ -44,7 +44,7 @@ def _fitted(features: np.ndarray, model: Model) -> Float32:
 
 
 def cost_of(
-    model: Model,
+    model: WindowedModel,
     diagnosis: Diagnosis,
     audio: Float32,
     dataset: Sequence[Clip] | None,
@@ -102,7 +102,7 @@ def _alone(config: FrontEndConfig, settings: Any) -> FrontEndConfig | None:
         return None
 
 
-def demo_windows(model: Model) -> Float32:
+def demo_windows(model: WindowedModel) -> Float32:
     length = model.spec.clip_samples
     demo = np.pad(read_audio(DEMO_RECORDING, model.sample_rate), (0, length))
     return np.stack(
@@ -110,7 +110,7 @@ def demo_windows(model: Model) -> Float32:
     )
 
 
-def _of_compared_clips(model: Model, diagnosis: Diagnosis, audio: Float32) -> dict[str, Any]:
+def _of_compared_clips(model: WindowedModel, diagnosis: Diagnosis, audio: Float32) -> dict[str, Any]:
     """No config reproduces the other side, so only the features that it really sent can be scored."""
     other = diagnosis.other.reshape(len(audio), -1, diagnosis.other.shape[1])
     changed = model.scores(_fitted(other, model)).argmax(axis=1) != model.score_clips(audio).argmax(axis=1)

@@ -12,7 +12,7 @@ from frontend_dsp.export.sdk_config import CONFIG_FILE, export_for_sdk
 from frontend_dsp.number_formats import before_byte_cast, including_byte_cast
 from frontend_dsp.parity.evidence import clips_at, rms, snr_db
 from service.measure.parity.cost import BoardInput, demo_windows
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 TRAINING_FILE = "board-features.json"
 _EVERY_NTH_DEMO_WINDOW = 5
@@ -27,7 +27,7 @@ class Remedies:
     """By name: the board's new config with its tables, and `TRAINING_FILE`."""
 
 
-def remedies_for(model: Model, board: FrontEndConfig, audio: Float32) -> Remedies:
+def remedies_for(model: WindowedModel, board: FrontEndConfig, audio: Float32) -> Remedies:
     """The board keeps its arithmetic and its bytes. Errors are those of the network's input, on `audio` and speech."""
     ours = before_byte_cast(model.spec.frontend, board.byte_cast)
     kept = {"dtype": board.dtype, "norm": board.norm, "byte_cast": board.byte_cast}

@@ -11,7 +11,7 @@ from service.measure.validation.comparison import Comparison, Side, score_errors
 from service.measure.validation.examples import Examples
 from service.measure.validation.link_board import LinkBoard
 from service.models.last_layer import SplitModel, split_if_possible
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 Part = Literal["label_order", "front_end", "network", "backbone", "eps_in", "classifier"]
 
@@ -55,7 +55,13 @@ def label_order_causes(comparison: Comparison) -> list[Cause]:
 
 
 def board_causes(
-    board: LinkBoard, model: Model, examples: Examples, comparison: Comparison, *, heard_audio: bool, passed: bool
+    board: LinkBoard,
+    model: WindowedModel,
+    examples: Examples,
+    comparison: Comparison,
+    *,
+    heard_audio: bool,
+    passed: bool,
 ) -> list[Cause]:
     """Sends some of the host's own tensors, and looks at what the board's network makes of them."""
     if (passed and comparison.errors.mean() < _NOTABLE_ERROR / 10) or not board.takes(examples.tensors[0]):

@@ -9,7 +9,7 @@ from frontend_dsp.arrays import Float32
 from service.measure.validation.examples import Examples
 from service.measure.validation.target import Answers, ValidationError
 from service.models.labels import UNKNOWN, class_of, is_keyword, label_key
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 NO_CLASS = -1
 """The prediction of outputs that are not finite or all alike, and a label that means nothing to the other side."""
@@ -74,7 +74,7 @@ class Comparison:
                 self.notes.append(f"only {owner} has the labels {', '.join(alone)}")
 
 
-def host_side(model: Model, examples: Examples) -> Side:
+def host_side(model: WindowedModel, examples: Examples) -> Side:
     parts = [model.probabilities(model.outputs(examples.tensors[batch])) for batch in examples.batches()]
     return Side(model.spec.labels, np.concatenate(parts))
 

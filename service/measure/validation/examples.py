@@ -14,7 +14,7 @@ from service.audio.files import read_audio
 from service.errors import DatasetError
 from service.locations import DEMO_RECORDING
 from service.measure.validation.tensor_file import LabelColumn, read_tensors
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 Item = TypeVar("Item")
 _AT_ONCE = 64
@@ -38,7 +38,7 @@ class Examples:
         return [range(start, min(start + _AT_ONCE, len(self))) for start in range(0, len(self), _AT_ONCE)]
 
 
-def clip_examples(folder: Path, model: Model, split: Split = "all", limit: int | None = None) -> Examples:
+def clip_examples(folder: Path, model: WindowedModel, split: Split = "all", limit: int | None = None) -> Examples:
     unreadable: list[Unreadable] = []
     clips, tensors = [], []
     for clip, audio in read_clips(
@@ -59,14 +59,16 @@ def clip_examples(folder: Path, model: Model, split: Split = "all", limit: int |
     return Examples(names, [clip.word for clip in clips], np.stack(tensors), hear, notes)
 
 
-def file_examples(path: Path, model: Model, label_column: LabelColumn | None, limit: int | None = None) -> Examples:
+def file_examples(
+    path: Path, model: WindowedModel, label_column: LabelColumn | None, limit: int | None = None
+) -> Examples:
     table = read_tensors(path, model, label_column)
     kept = _spread(range(len(table.tensors)), limit)
     names = [f"{path.name} #{index + 1}" for index in kept]
     return Examples(names, [table.words[index] for index in kept], table.tensors[kept], notes=table.notes)
 
 
-def random_examples(count: int, model: Model, seed: int = 0) -> Examples:
+def random_examples(count: int, model: WindowedModel, seed: int = 0) -> Examples:
     """Stretches of the demo recording at random levels, in noise: uniform numbers would all fall into one class."""
     recordings: dict[int, Float32] = {}
 
@@ -84,7 +86,7 @@ def random_examples(count: int, model: Model, seed: int = 0) -> Examples:
     return Examples([f"random #{index + 1}" for index in range(count)], [None] * count, np.stack(tensors), hear)
 
 
-def _tensor(model: Model, audio: Float32) -> NDArray[Any]:
+def _tensor(model: WindowedModel, audio: Float32) -> NDArray[Any]:
     return model.tensor(model.front_end.clip(audio)[None])[0]
 
 

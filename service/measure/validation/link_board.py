@@ -11,12 +11,12 @@ from mcu_bridge.protocol import Scores
 from service.board import differences
 from service.measure.validation.examples import Examples
 from service.measure.validation.target import Answers, Sent, TargetOptions, ValidationError, stacked
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 from service.progress import track
 
 
 class LinkBoard:
-    def __init__(self, connection: Connection, host: Model, options: TargetOptions) -> None:
+    def __init__(self, connection: Connection, host: WindowedModel, options: TargetOptions) -> None:
         self._connection, self._host, self._options = connection, host, options
         self._hello = hello = connection.wait_for_hello()
         self._dtype = np.dtype(np.dtype(hello.input_format.dtype).name)

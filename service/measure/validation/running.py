@@ -20,7 +20,7 @@ from service.measure.validation.second_model import ask_model
 from service.measure.validation.target import Answers, Sent, TargetOptions
 from service.measure.validation.vendor_boards import ask_mlperf, ask_modus_toolbox
 from service.measure.validation.verdict import Limits, Verdict
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _VENDORS = {
 
 @dataclasses.dataclass(frozen=True)
 class Validation:
-    model: Model
+    model: WindowedModel
     examples: Examples
     options: TargetOptions = dataclasses.field(default_factory=TargetOptions)
     limits: Limits = dataclasses.field(default_factory=Limits)

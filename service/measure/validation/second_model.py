@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
 
 from frontend_dsp.arrays import Float32
@@ -13,18 +12,20 @@ from service.convert.importing.describing import PlainGraph
 from service.measure.validation.examples import Examples
 from service.measure.validation.target import Answers, OutputKind, Sent, TargetOptions, ValidationError, kind_of
 from service.models import graph
-from service.models.model import Model, PlainModelError, load_model
+from service.models.formats import open_model_file
+from service.models.model import Model, PlainModelError, require_graph
 from service.models.runtime import BatchedNetwork, format_shape
 from service.models.shapes import example_shape
 from service.models.spec import Layout
+from service.models.windowed import WindowedModel, require_front_end
 from service.progress import track
 
 _OTHER_LAYOUT: dict[Layout, Layout] = {"time_major": "coefficient_major", "coefficient_major": "time_major"}
 
 
-def ask_model(path: Path, examples: Examples, host: Model, options: TargetOptions) -> Answers:
+def ask_model(path: Path, examples: Examples, host: WindowedModel, options: TargetOptions) -> Answers:
     try:
-        other = load_model(path)
+        other = require_front_end(open_model_file(path), "validation")
     except PlainModelError:
         return _ask_plain(PlainGraph(path), examples, host, options)
     if options != TargetOptions():
@@ -35,12 +36,13 @@ def ask_model(path: Path, examples: Examples, host: Model, options: TargetOption
     sent: Sent = "audio" if examples.hear else "tensors"
     parts = [other.outputs(_input_of(other, examples, batch, host)) for batch in track(examples.batches(), other.name)]
     kind: OutputKind = other.spec.output.kind
-    if kind == "logits" and other.spec.output.scale == 1 and _has_whole_outputs(PlainGraph(path)):
+    is_raw = kind == "logits" and other.spec.output.scale == 1
+    if is_raw and isinstance(other, Model) and _has_whole_outputs(PlainGraph(path)):
         kind = "unscaled_logits"
     return Answers(other.name, other.spec.labels, np.concatenate(parts), kind, sent)
 
 
-def _input_of(other: Model, examples: Examples, batch: range, host: Model) -> NDArray[Any]:
+def _input_of(other: WindowedModel, examples: Examples, batch: range, host: WindowedModel) -> NDArray[Any]:
     if examples.hear:
         audio = np.stack([examples.hear(index, other.sample_rate, other.spec.clip_samples) for index in batch])
         return other.tensor(other.front_end.batch(audio))
@@ -57,7 +59,7 @@ def _input_of(other: Model, examples: Examples, batch: range, host: Model) -> ND
     return other.tensor(features if how.layout == "time_major" else features.transpose(0, 2, 1))
 
 
-def _matrices(tensors: NDArray[Any], host: Model) -> NDArray[np.float64]:
+def _matrices(tensors: NDArray[Any], host: WindowedModel) -> NDArray[np.float64]:
     """[n, rows, columns] in the host's own layout."""
     frames = host.spec.frames
     sides = (frames, -1) if host.spec.input.layout == "time_major" else (-1, frames)
@@ -68,7 +70,7 @@ def _has_whole_outputs(plain: PlainGraph) -> bool:
     return plain.is_integer_export and not graph.ends_in_sigmoid(plain.proto)
 
 
-def _ask_plain(plain: PlainGraph, examples: Examples, host: Model, options: TargetOptions) -> Answers:
+def _ask_plain(plain: PlainGraph, examples: Examples, host: WindowedModel, options: TargetOptions) -> Answers:
     spec, network = host.spec, plain.network
     sides = (network.input_shape, spec.frames, spec.frontend.n_mfcc)
     same, swapped = (example_shape(*sides, layout) for layout in (spec.input.layout, _OTHER_LAYOUT[spec.input.layout]))
@@ -106,13 +108,13 @@ def _ask_plain(plain: PlainGraph, examples: Examples, host: Model, options: Targ
     )
 
 
-def _scaling(plain: PlainGraph, host: Model, options: TargetOptions) -> TargetOptions:
+def _scaling(plain: PlainGraph, host: WindowedModel, options: TargetOptions) -> TargetOptions:
     """Both graphs read the same real numbers, each through the quantisation that it states."""
     if options.states_input or (plain.takes_integers and not plain.input_quantisation):
         return options
     unquantised = graph.Quantisation(1.0, 0.0)
     ours = (
-        graph.input_quantisation(onnx.load_model_from_string(host.data))
+        graph.input_quantisation(require_graph(host, "scaling its tensors for a plain file").graph())
         if host.network.input_dtype.kind != "f"
         else None
     )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from frontend_dsp import KwscopeError
 from frontend_dsp.arrays import Float32
 from service.convert.importing.label_file import read_labels
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 OutputKind = Literal["probabilities", "logits", "unscaled_logits"]
 Sent = Literal["audio", "tensors"]
@@ -33,7 +33,7 @@ class TargetOptions:
     def states_input(self) -> bool:
         return self.input_scale is not None or self.input_zero_point is not None
 
-    def labels(self, n_outputs: int, model: Model, own: tuple[str, ...] = ()) -> tuple[str, ...]:
+    def labels(self, n_outputs: int, model: WindowedModel, own: tuple[str, ...] = ()) -> tuple[str, ...]:
         """The stated labels, else the target's `own`, else the host's."""
         labels = read_labels(self.label_file, n_outputs) if self.label_file else own or model.spec.labels
         if len(labels) != n_outputs:
@@ -43,14 +43,14 @@ class TargetOptions:
             )
         return labels
 
-    def can_feed(self, model: Model, dtype: np.dtype[Any]) -> bool:
+    def can_feed(self, model: WindowedModel, dtype: np.dtype[Any]) -> bool:
         """Whether it is known how the host's tensor becomes one of `dtype`."""
         own, clamp = model.network.input_dtype, model.spec.input.clamp
         if dtype.kind == "f" or own == dtype or self.states_input:
             return True
         return clamp is not None and np.iinfo(dtype).min <= clamp[0] and clamp[1] <= np.iinfo(dtype).max
 
-    def feed(self, tensors: NDArray[Any], model: Model, dtype: np.dtype[Any]) -> NDArray[Any]:
+    def feed(self, tensors: NDArray[Any], model: WindowedModel, dtype: np.dtype[Any]) -> NDArray[Any]:
         if not self.can_feed(model, dtype):
             raise ValidationError(
                 f"the target's input is {dtype}, and that of {model.name} is {model.network.input_dtype}; give the "

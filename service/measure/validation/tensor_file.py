@@ -17,7 +17,7 @@ from frontend_dsp.parity.dumps import parse_npy
 from frontend_dsp.text_files import decode_text, read_bytes
 from service.errors import DatasetError
 from service.models.labels import class_of, is_keyword, label_key
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 
 LabelColumn = Literal["first", "last", "none"]
 Row = list[float | str]
@@ -36,7 +36,7 @@ class TensorTable:
     notes: tuple[str, ...]
 
 
-def read_tensors(path: Path, model: Model, label_column: LabelColumn | None = None) -> TensorTable:
+def read_tensors(path: Path, model: WindowedModel, label_column: LabelColumn | None = None) -> TensorTable:
     """The numbers are the graph's own input, after any offset and quantisation."""
     data = read_bytes(path, limit=MAX_BYTES, what="dataset")
     reader = _Reader(model, label_column)
@@ -51,7 +51,7 @@ def read_tensors(path: Path, model: Model, label_column: LabelColumn | None = No
 
 
 class _Reader:
-    def __init__(self, model: Model, label_column: LabelColumn | None) -> None:
+    def __init__(self, model: WindowedModel, label_column: LabelColumn | None) -> None:
         self._model, self._label_column = model, label_column
         sides = (model.spec.frames, model.spec.frontend.n_mfcc)
         self._sides = sides if model.spec.input.layout == "time_major" else sides[::-1]

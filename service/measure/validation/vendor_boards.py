@@ -9,7 +9,7 @@ from mcu_bridge.benchmark_firmware import Dialogue, MlperfDevice, ModusToolboxDe
 from service.measure.validation.examples import Examples
 from service.measure.validation.target import Answers, TargetOptions, kind_of, stacked
 from service.models.labels import SILENCE, UNKNOWN, label_key
-from service.models.model import Model
+from service.models.windowed import WindowedModel
 from service.progress import track
 
 _MLPERF_KWS = "kws01"
@@ -17,7 +17,7 @@ _MLPERF_KWS_LABELS = ("down", "go", "left", "no", "off", "on", "right", "stop", 
 
 
 def ask_mlperf(
-    dialogue: Dialogue, examples: Examples, host: Model, options: TargetOptions, dtype: np.dtype[Any]
+    dialogue: Dialogue, examples: Examples, host: WindowedModel, options: TargetOptions, dtype: np.dtype[Any]
 ) -> Answers:
     tensors = options.feed(examples.tensors, host, dtype).astype(dtype.newbyteorder("<"))
     device = MlperfDevice(dialogue)
@@ -36,7 +36,7 @@ def ask_mlperf(
 
 
 def ask_modus_toolbox(
-    dialogue: Dialogue, examples: Examples, host: Model, options: TargetOptions, dtype: np.dtype[Any]
+    dialogue: Dialogue, examples: Examples, host: WindowedModel, options: TargetOptions, dtype: np.dtype[Any]
 ) -> Answers:
     tensors = options.feed(examples.tensors, host, dtype)
     device = ModusToolboxDevice(dialogue)
