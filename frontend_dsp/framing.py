@@ -34,7 +34,7 @@ class Framing:
     @property
     def overhang(self) -> int:
         """No frame passes either end of a clip by more samples than this, a partial last one apart."""
-        return max(self.margin, -self.start, self.start + self.size + self.margin - self.reach)
+        return max(self.margin, -self.start, self.start + self.size + 2 * self.margin - self.reach)
 
     def count(self, n_samples: int) -> int:
         """Frames in a clip of `n_samples`."""
