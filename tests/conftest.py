@@ -1,16 +1,53 @@
+import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-import service  # noqa: F401  # Before numpy, as in the command, so that BLAS has one thread.
 from tests.rigs.needs import reference
+
+# Before numpy and torch load, and for child processes too: each worker has one core.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help="leave out the tests that are marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    slow = {item for item in items if item.get_closest_marker("slow")}
+    if config.getoption("fast"):
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
+    else:
+        # Workers take whole files. With the short ones last, they finish together.
+        long_files = {item.path for item in slow}
+        items.sort(key=lambda item: item.path not in long_files)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_machine(tmp_path_factory):
+    """On Linux, no worker shares the user's data folder or sound cards, with the user or with another worker."""
+    folder = tmp_path_factory.mktemp("machine")
+    (folder / "alsa.conf").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(folder / "data"))
+        patch.setenv("ALSA_CONFIG_PATH", str(folder / "alsa.conf"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _same_examples_in_any_order():
+    """Hypothesis also draws constants from the modules loaded so far, which vary with a worker's earlier tests."""
+    with mock.patch("hypothesis.internal.conjecture.providers.is_local_module_file", return_value=False):
+        yield
 
 
 @pytest.fixture(scope="session")
