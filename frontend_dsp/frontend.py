@@ -8,8 +8,8 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
-from frontend_dsp import tables
 from frontend_dsp.arrays import Float32, as_samples
+from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.framing import Framing
 from frontend_dsp.number_formats import formatted_output, received_samples

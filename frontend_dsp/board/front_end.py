@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frontend_dsp import tables
 from frontend_dsp.arrays import Float32, as_samples, to_int16
 from frontend_dsp.board.arithmetic import Analysis, Arithmetic, window_rows
 from frontend_dsp.board.caveats import FIXED_POINT_DTYPES, refusals
 from frontend_dsp.board.fixed_point import FixedPointArithmetic
 from frontend_dsp.board.lookup_tables import board_dct
 from frontend_dsp.board.short_float import ShortFloatArithmetic
+from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.errors import ConfigError
 from frontend_dsp.frontend import FrontEnd, Stages, clip_peaks

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from frontend_dsp import tables
 from frontend_dsp.arrays import Float64
+from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.errors import ConfigError
 

@@ -14,8 +14,8 @@ from frontend_dsp.config.presets import PRESETS, Preset
 from frontend_dsp.config.rules import next_power_of_two
 from frontend_dsp.config.settings import CONFIG_VERSION, KEYS, FrontEndConfig
 from frontend_dsp.config.table_files import TABLE_FILE_KEYS, read_table
+from frontend_dsp.config.tables import mel_filterbank
 from frontend_dsp.errors import ConfigError, KwscopeError
-from frontend_dsp.tables import mel_filterbank
 
 
 def make_config(settings: Mapping[str, Any], *, folder: Path | None = None) -> FrontEndConfig:

@@ -1,10 +1,8 @@
 """Settings that are each legal but contradict one another."""
 
 import math
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from frontend_dsp.config.settings import FrontEndConfig
+from frontend_dsp.config.values import ConfigValues
 
 # For each second of audio. Usual front ends need a hundredth of these; beyond them a batch fills the memory.
 MAX_FFT_POINTS_A_SECOND = 20_000_000
@@ -15,12 +13,12 @@ def next_power_of_two(size: int) -> int:
     return 1 << (size - 1).bit_length()
 
 
-def contradictions(config: "FrontEndConfig") -> list[str]:
+def contradictions(config: ConfigValues) -> list[str]:
     """One sentence, with its fix, for each contradiction."""
     return [*_of_frames(config), *_of_bands(config), *_of_cepstrum(config), *_of_output(config), *_of_work(config)]
 
 
-def _of_frames(config: "FrontEndConfig") -> list[str]:
+def _of_frames(config: ConfigValues) -> list[str]:
     problems = []
     if config.n_fft < config.frame_size and not config.truncate_frames:
         problems.append(
@@ -37,7 +35,7 @@ def _of_frames(config: "FrontEndConfig") -> list[str]:
     return problems
 
 
-def _of_output(config: "FrontEndConfig") -> list[str]:
+def _of_output(config: ConfigValues) -> list[str]:
     low, high = config.output_min, config.output_max
     if low is not None and high is not None:
         return [f"output_min {low:g} must be below output_max {high:g}; are they swapped?"] if low >= high else []
@@ -46,7 +44,7 @@ def _of_output(config: "FrontEndConfig") -> list[str]:
     return []
 
 
-def _of_work(config: "FrontEndConfig") -> list[str]:
+def _of_work(config: ConfigValues) -> list[str]:
     load = max(max(config.n_fft, config.frame_size) / MAX_FFT_POINTS_A_SECOND, config.n_mels / MAX_VALUES_A_SECOND)
     shortest_step = math.ceil(config.sample_rate * load)
     if config.frame_step >= shortest_step:
@@ -57,7 +55,7 @@ def _of_work(config: "FrontEndConfig") -> list[str]:
     ]
 
 
-def _of_bands(config: "FrontEndConfig") -> list[str]:
+def _of_bands(config: ConfigValues) -> list[str]:
     problems = []
     nyquist = config.filterbank_rate / 2
     if config.mel_matrix is not None:
@@ -79,7 +77,7 @@ def _of_bands(config: "FrontEndConfig") -> list[str]:
     return problems
 
 
-def _of_cepstrum(config: "FrontEndConfig") -> list[str]:
+def _of_cepstrum(config: ConfigValues) -> list[str]:
     bands = config.n_mels
     if config.n_dct not in (0, bands):
         keep = f' and add "n_mfcc": {config.n_dct} to keep the first {config.n_dct}' if config.n_dct < bands else ""

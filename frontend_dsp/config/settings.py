@@ -1,11 +1,12 @@
 """Every resolved setting of a front end."""
 
 import dataclasses
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from frontend_dsp.config.keys import Key, Matrix, quote
+from frontend_dsp.config.keys import Key, quote
 from frontend_dsp.config.rules import contradictions
+from frontend_dsp.config.values import ConfigValues
 from frontend_dsp.errors import ConfigError
 
 CONFIG_VERSION = 1
@@ -139,69 +140,8 @@ KEYS: dict[str, Key] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class FrontEndConfig:
+class FrontEndConfig(ConfigValues):
     """A complete, valid front end. `KEYS` describes each field; build one with `load_config` or `make_config`."""
-
-    sample_rate: int = 16000
-    assumed_sample_rate: float | None = None
-    swap_bytes: bool = False
-    input_limit: float | None = None
-    input_overflow: str = "saturate"
-    input_scale: float = 1.0
-    peak_normalize: str = "none"
-    preemphasis: float = 0.0
-    preemphasis_scope: str = "signal"
-    frame_size: int
-    frame_step: int
-    frame_offset: int = 0
-    padding: str = "none"
-    window_position: str = "left"
-    remove_dc: bool = False
-    truncate_frames: bool = False
-    win_func: str = "hanning"
-    window_periodic: bool | str = "even"
-    window_size: int
-    n_fft: int
-    spectrum: str = "power"
-    spectrum_scale: str = "none"
-    n_mels: int
-    fmin: float
-    fmax: float
-    mel_scale: str = "htk"
-    mel_shape: str = "mel"
-    mel_norm: str = "none"
-    bin_spacing: str = "exact"
-    mel_matrix: Matrix | None = field(default=None, repr=False)
-    log: str = "natural"
-    log_offset: float = 0.0
-    log_floor: float = 0.0
-    top_db: float | None = None
-    log_mel_limit: float | None = None
-    n_dct: int
-    n_mfcc: int
-    first_coefficient: int = 0
-    dct_type: int = 2
-    dct_scale: str = "tensorflow"
-    dct_gain: float = 1.0
-    c0_gain: float = 1.0
-    dct_matrix: Matrix | None = field(default=None, repr=False)
-    c0: str = "dct"
-    lifter: float = 0.0
-    output_scale: float = 1.0
-    output_offset: float = 0.0
-    output_step: float = 0.0
-    output_rounding: str = "nearest"
-    output_min: float | None = None
-    output_max: float | None = None
-    output_overflow: str = "saturate"
-    dtype: str = "float32"
-    norm: int = 6
-    byte_cast: str = "none"
-
-    preset: str = field(default="gap_sdk", compare=False)
-    """Where the defaults came from; it has no effect of its own."""
-    warnings: tuple[str, ...] = field(default=(), compare=False, repr=False)
-    """Legal but suspect things that were found while reading the file."""
 
     def __post_init__(self) -> None:
         problems = []
@@ -212,10 +152,6 @@ class FrontEndConfig:
                 problems.append(f"{name} is {quote(getattr(self, name))}, but {error}")
         if problems := problems or contradictions(self):
             raise ConfigError(*problems)
-
-    @property
-    def filterbank_rate(self) -> float:
-        return self.assumed_sample_rate or self.sample_rate
 
     @property
     def imitations(self) -> list[str]:

@@ -1,6 +1,6 @@
 """A C99 header with a config's sizes, conventions and float tables."""
 
-from frontend_dsp import tables
+from frontend_dsp.config import tables
 from frontend_dsp.config.settings import BOARD_ONLY_KEYS, KEYS, FrontEndConfig
 from frontend_dsp.export.c_source import c_array, c_comment, c_float
 from frontend_dsp.framing import Framing

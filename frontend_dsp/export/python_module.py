@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib import resources
 from string import Template
 
-from frontend_dsp import tables
+from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.framing import Framing
 from frontend_dsp.frontend import LOG_FACTORS, SMALLEST_LOG_ARGUMENT, SMALLEST_PEAK

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from frontend_dsp import tables
 from frontend_dsp.board.arithmetic import spectrum_gain
 from frontend_dsp.board.caveats import FIXED_POINT_DTYPES, SDK_LOG_FLOOR, SMALLEST_FFT
 from frontend_dsp.board.lookup_tables import board_dct
+from frontend_dsp.config import tables
 from frontend_dsp.config.keys import quote
 from frontend_dsp.config.resolve import make_config
 from frontend_dsp.config.rules import next_power_of_two

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from frontend_dsp import tables
 from frontend_dsp.arrays import Float32
+from frontend_dsp.config import tables
 from frontend_dsp.config.keys import quote
 from frontend_dsp.config.settings import KEYS, FrontEndConfig
 from frontend_dsp.errors import ConfigError

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from frontend_dsp import PRESETS, FrontEnd, make_config, tables
+from frontend_dsp import PRESETS, FrontEnd, make_config
+from frontend_dsp.config import tables
 from tests.rigs.signals import bursts, snr_db
 
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from frontend_dsp import tables
 from frontend_dsp.arrays import Float64
 from frontend_dsp.board.arithmetic import spectrum_gain
+from frontend_dsp.config import tables
 from frontend_dsp.config.settings import KEYS
 from frontend_dsp.frontend import LOG_FACTORS
 from frontend_dsp.parity.search.moves import overflow_moves

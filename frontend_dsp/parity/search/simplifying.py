@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from frontend_dsp import tables
 from frontend_dsp.board.arithmetic import spectrum_gain
+from frontend_dsp.config import tables
 from frontend_dsp.config.settings import KEYS
 from frontend_dsp.frontend import LOG_FACTORS
 from frontend_dsp.parity.search.levels import amplified, with_log

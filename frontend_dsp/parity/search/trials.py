@@ -10,8 +10,8 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from frontend_dsp import tables
 from frontend_dsp.arrays import Float32, Float64
+from frontend_dsp.config import tables
 from frontend_dsp.config.rules import contradictions
 from frontend_dsp.config.settings import KEYS, FrontEndConfig
 from frontend_dsp.framing import Framing

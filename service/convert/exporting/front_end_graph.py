@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from frontend_dsp import FrontEnd, tables
+from frontend_dsp import FrontEnd
+from frontend_dsp.config import tables
 from frontend_dsp.frontend import LOG_FACTORS, SMALLEST_PEAK
 from service.errors import ModelError
 from service.models.graph_builder import GraphBuilder

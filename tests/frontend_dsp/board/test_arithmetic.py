@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frontend_dsp import board_front_end, make_config, tables
+from frontend_dsp import board_front_end, make_config
 from frontend_dsp.board.fixed_math import log_q15, sqrt_q15
 from frontend_dsp.board.short_float import FORMATS
+from frontend_dsp.config import tables
 from tests.rigs.signals import bursts
 
 SMALL = {"frame_size": 50, "frame_step": 50, "n_fft": 64, "n_mels": 6, "n_dct": 6, "fmin": 300, "fmax": 7000}

@@ -9,7 +9,8 @@ import pytest
 import python_speech_features
 import scipy.fft
 
-from frontend_dsp import FrontEnd, load_config, make_config, tables
+from frontend_dsp import FrontEnd, load_config, make_config
+from frontend_dsp.config import tables
 from frontend_dsp.config.file_keys import read_keys
 from frontend_dsp.config.schema import config_schema
 from frontend_dsp.config.sdk_dialects import NEW_GENERATOR, OLD_GENERATOR, reading

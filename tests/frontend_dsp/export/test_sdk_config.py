@@ -4,7 +4,8 @@ import jsonschema
 import numpy as np
 import pytest
 
-from frontend_dsp import PRESETS, FrontEnd, load_config, make_config, tables
+from frontend_dsp import PRESETS, FrontEnd, load_config, make_config
+from frontend_dsp.config import tables
 from frontend_dsp.config.schema import config_schema
 from frontend_dsp.config.sdk_dialects import GENERATOR_KEYS
 from frontend_dsp.export.sdk_config import CONFIG_FILE, FILTERBANK_FILE, export_for_sdk
