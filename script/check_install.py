@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 WAYS = ("wheel", "sdist", "git")
-PACKAGES = {"frontend_dsp", "mcu_bridge", "service"}
+PACKAGES = {"frontend_dsp", "kwscope", "mcu_bridge", "service"}
 SECONDS_TO_HEAR_A_WORD = 60
 
 
@@ -32,12 +32,16 @@ def run(*command: str | Path) -> str:
     return result.stdout
 
 
+def install(python: Path, requirement: str) -> None:
+    options = ["--quiet", "--no-compile", "--disable-pip-version-check", "--constraint", ROOT / "constraints.txt"]
+    run(python, "-m", "pip", "install", *options, requirement)
+
+
 def environment_with(requirement: str, folder: Path) -> Path:
     """The folder of the new environment's programs."""
     venv.create(folder, with_pip=True)
     programs = folder / ("Scripts" if os.name == "nt" else "bin")
-    options = ["--quiet", "--no-compile", "--disable-pip-version-check", "--constraint", ROOT / "constraints.txt"]
-    run(programs / "python", "-m", "pip", "install", *options, requirement)
+    install(programs / "python", requirement)
     return programs
 
 
@@ -47,7 +51,9 @@ def build(work: Path) -> dict[str, str]:
     [wheel], [sdist] = work.glob("*.whl"), work.glob("*.tar.gz")
     with zipfile.ZipFile(wheel) as archive:
         top_level = {name.split("/")[0] for name in archive.namelist() if ".dist-info/" not in name}
+        untyped = sorted(name for name in PACKAGES if f"{name}/py.typed" not in archive.namelist())
     require(top_level == PACKAGES, f"the wheel installs {sorted(top_level)}; data belongs inside the packages")
+    require(not untyped, f"the wheel has no py.typed in {untyped}")
     return {"wheel": str(wheel), "sdist": str(sdist), "git": f"git+{ROOT.as_uri()}"}
 
 
@@ -82,17 +88,26 @@ def check_commands(kwscope: Path, folder: Path) -> None:
             server.terminate()
 
 
+def check_python_api(python: Path) -> None:
+    """The pytest plugin is found only through the installed entry point, so this shows that too."""
+    install(python, "pytest")
+    printed = run(python, ROOT / "script" / "run_manual_examples.py")
+    require(str(python.parents[1]) in printed, f"the examples ran with another kwscope:\n{printed}")
+
+
 def main() -> None:
     ways = sys.argv[1:] or WAYS
     require(set(ways) <= set(WAYS), f"choose among {', '.join(WAYS)}")
     os.environ.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
+        work = Path(name).resolve()
         os.chdir(work)
         requirements = build(work)
         for way in ways:
-            check_commands(environment_with(requirements[way], work / way / "venv") / "kwscope", work / way)
-            print(f"{way}: serve, parity and firmware work", flush=True)
+            programs = environment_with(requirements[way], work / way / "venv")
+            check_commands(programs / "kwscope", work / way)
+            check_python_api(programs / "python")
+            print(f"{way}: serve, parity, firmware and the Python API work", flush=True)
         os.chdir(ROOT)  # Windows cannot remove the current folder.
 
 

@@ -1,5 +1,6 @@
 """`kwscope adapt`."""
 
+import functools
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli.board_options import BaudOption, BoardOption, DtrOption, RtsOption, TraceOption, board_choice
+from service.cli.board_options import NO_BOARD, BoardOptions, with_board_options
 from service.cli.options import DataOption, JsonFlag, ModelOption, SplitName, SplitOption, finite, open_model
 from service.cli.terminal import print_json, print_table, say, tell, warn
 from service.locations import SHIPPED_MODEL, data_folder
@@ -15,13 +16,12 @@ from service.output_files import check_writable, write_file
 
 if TYPE_CHECKING:
     from service.board import BoardChoice
-    from service.learn.adaptation.adapting import Adapted, Options
-    from service.learn.adaptation.audio_split import AudioSplit
     from service.models.model import Model
 
 _LOSS_REPORTS = 10
 
 
+@with_board_options()
 def adapt(
     dataset: Annotated[
         Path | None, typer.Argument(help="A folder of <label>/<clip> files.", show_default="the collected samples")
@@ -45,45 +45,42 @@ def adapt(
     no_bias: Annotated[bool, typer.Option("--no-bias", help="No bias and the same width, as ODDA's layer.")] = False,
     same_width: Annotated[bool, typer.Option("--same-width", help="New words read only the embedding.")] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    board: BoardOption = None,
+    board: BoardOptions = NO_BOARD,
     steps: Annotated[int, typer.Option(min=1, max=100_000, help="Clips that the board trains on.")] = 300,
     read: Annotated[bool, typer.Option("--read", help="Only save the layer that the board holds now.")] = False,
     restore: Annotated[bool, typer.Option("--restore", help="Only write the model's layer to the board.")] = False,
-    baud: BaudOption = None,
-    dtr: DtrOption = True,
-    rts: RtsOption = True,
-    trace: TraceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Retrain the last layer on your voices and noise, or add a keyword. The original is kept."""
-    from service.audio.dataset import list_clips
-    from service.learn.adaptation import adapting, collected
-    from service.learn.adaptation.audio_split import gather
+    from service.learn.adaptation.adapting import Options
+    from service.learn.adaptation.running import BoardTraining, Request, run_adaptation
     from service.models.model import require_graph
 
-    if (read or restore) and (board is None or read == restore):
+    if (read or restore) and (board.address is None or read == restore):
         raise KwscopeError("give either --read or --restore, with --board")
-    if board is not None and (add or no_bias):
+    if board.address is not None and (add or no_bias):
         raise KwscopeError("a board's layer keeps its shape; adapt on the host for --add or --no-bias, and flash that")
     source = model or SHIPPED_MODEL
     output = output or Path(f"{source.stem}_adapted.onnx")
     for path in [] if restore else _output_paths(output):
         check_writable(path, inputs=[source, *(noise or []), *(talk or [])])
     original = require_graph(open_model(model), "adaptation")
-    choice = None if board is None else board_choice(board, baud, dtr=dtr, rts=rts, trace=trace)
+    choice = board.choice_if_named()
     if choice and (read or restore):
         _exchange_layer(choice, original, output if read else None, as_json)
         return
 
-    if dataset is None:
-        dataset, talk = collected.samples_in(data_folder(data)), talk or collected.talk_in(data_folder(data))
-    clips, noise = list_clips(dataset, split.value), noise or collected.noise_in(dataset)
-    audio_split = gather(original, clips, new_words=add or [], noise=noise, talk=talk or [], seed=seed)
-    options = adapting.Options(snr, not no_bias, not (same_width or no_bias), seed)
-    if choice:
-        adapted = _train_on_board(choice, original, audio_split, options, steps, output.name)
-    else:
-        adapted = adapting.adapt(original, audio_split, options, output.name)
+    request = Request(
+        data=data_folder(data),
+        dataset=dataset,
+        split=split.value,
+        new_words=add or [],
+        noise=noise or None,
+        talk=talk or [],
+        options=Options(snr, bias=not no_bias, widen=not same_width, seed=seed),
+        on_board=BoardTraining(choice, steps, functools.partial(_tell_loss, steps)) if choice else None,
+    )
+    adapted = run_adaptation(original, request, output.name)
     result = {**adapted.report, **_write(adapted.model, output)}
     for caveat in result["caveats"]:
         warn(caveat)
@@ -109,43 +106,23 @@ def _write(model: "Model", output: Path) -> dict[str, str]:
 
 def _exchange_layer(choice: "BoardChoice", model: "Model", output: Path | None, as_json: bool) -> None:
     """Read the board's layer into `output`, or without one write the model's to the board."""
-    from service.board import open_board
-    from service.learn.adaptation.on_board import BoardTrainer
-    from service.models.last_layer import SplitModel
+    from service.learn.adaptation.running import restore_boards_layer, with_boards_layer
 
-    split = SplitModel(model)
-    with open_board(choice, model) as connection:
-        trainer = BoardTrainer(connection, split)
-        if output:
-            result = _write(split.with_layer(trainer.read(), model.spec, output.name), output)
-        else:
-            trainer.restore()
-            result = {"restored": model.name}
+    if output:
+        result = _write(with_boards_layer(model, choice, output.name), output)
+    else:
+        restore_boards_layer(model, choice)
+        result = {"restored": model.name}
     if as_json:
         print_json(result)
     else:
         say(f"Wrote {', '.join(result.values())}" if output else f"The board holds the last layer of {model.name}.")
 
 
-def _train_on_board(
-    choice: "BoardChoice", model: "Model", audio_split: "AudioSplit", options: "Options", steps: int, name: str
-) -> "Adapted":
-    from service.board import open_board
-    from service.learn.adaptation.adapting import judged
-    from service.learn.adaptation.on_board import BoardTrainer
-    from service.models.last_layer import SplitModel
-
-    split, every = SplitModel(model), math.ceil(steps / _LOSS_REPORTS)
-
-    def report_loss(losses: list[float]) -> None:
-        if len(losses) % every == 0:
-            tell(f"step {len(losses)} of {steps}: the board's mean loss is {sum(losses[-every:]) / every:.3f}")
-
-    with open_board(choice, model) as connection:
-        trained = BoardTrainer(connection, split).train(audio_split, options.snr_db, steps, options.seed, report_loss)
-    adapted = judged(split, trained.layer, audio_split, options, name)
-    adapted.report["board"] = {"losses": trained.losses, "largest_difference": trained.difference}
-    return adapted
+def _tell_loss(steps: int, losses: list[float]) -> None:
+    every = math.ceil(steps / _LOSS_REPORTS)
+    if len(losses) % every == 0:
+        tell(f"step {len(losses)} of {steps}: the board's mean loss is {sum(losses[-every:]) / every:.3f}")
 
 
 def _print_result(result: dict[str, Any]) -> None:

@@ -1,96 +1,129 @@
-"""Options that every command with a board shares. `board_choice` turns their values into one object."""
+"""The flags of every command that opens a board.
 
+@with_board_options()
+def command(..., board: BoardOptions = NO_BOARD) -> None:    # takes --board, --baud, ...
+"""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli.options import reported
-from service.locations import SHIPPED_CONFIG
 
 if TYPE_CHECKING:
-    from frontend_dsp import FrontEndConfig
     from mcu_bridge import StockReader
     from service.board import BoardChoice
 
-BoardOption = Annotated[
-    str | None,
-    typer.Option("--board", help="A serial port, a pyserial URL, virtual, auto to search, or - for a piped console."),
-]
-BaudOption = Annotated[
-    str | None, typer.Option("--baud", metavar="N", help="The baud rate, or auto to find it.", show_default="921600")
-]
-DtrOption = Annotated[bool, typer.Option("--dtr/--no-dtr", help="DTR while the port is open.")]
-RtsOption = Annotated[bool, typer.Option("--rts/--no-rts", help="RTS while the port is open.")]
-TraceOption = Annotated[Path | None, typer.Option("--trace", help="Append a timed log of the wire to this file.")]
-FirmwareOption = Annotated[
-    str | None,
-    typer.Option(
-        "--firmware",
-        help="Unchanged firmware: gap9, greenwaves, micro-speech, edge-impulse, pcm or decimal.",
-        show_default="recognised",
-    ),
-]
-BoardRateOption = Annotated[int, typer.Option("--board-rate", help="The sample rate of pcm and decimal firmware.")]
-VirtualConfigOption = Annotated[
-    Path | None, typer.Option("--virtual-config", help="The virtual board's front end.", show_default="the model's")
-]
-VirtualPresetOption = Annotated[
-    str | None, typer.Option("--virtual-preset", help="The preset to read that config under, such as odda.")
-]
-VirtualVesperOption = Annotated[
-    bool, typer.Option("--virtual-vesper", help="Hear as the GAP9 EVK does: every third sample of 48 kHz, 6 dB hot.")
-]
-VirtualDtypeOption = Annotated[
-    str | None,
-    typer.Option("--virtual-dtype", help="Its arithmetic: float32, float16, bfloat16, fix16 or fix32_scal."),
-]
-VirtualMicOption = Annotated[
-    Path | None, typer.Option("--virtual-mic", help="What its microphone hears.", show_default="the demo recording")
-]
-VirtualFaultsOption = Annotated[
-    float, typer.Option("--virtual-faults", help="The share of bytes that its link damages, such as 0.0001.")
-]
+Command = Callable[..., None]
+
+_MICROPHONE_OPTIONS = ("virtual_mic", "virtual_vesper")
+_STOCK_OPTIONS = ("firmware", "board_rate")
 
 
-def board_choice(
-    board: str,
-    baud: str | None = None,
-    *,
-    dtr: bool = True,
-    rts: bool = True,
-    trace: Path | None = None,
-    virtual_config: Path | None = None,
-    virtual_dtype: str | None = None,
-    virtual_mic: Path | None = None,
-    virtual_faults: float = 0.0,
-    virtual_preset: str | None = None,
-    virtual_vesper: bool = False,
-) -> "BoardChoice":
-    """For `service.board.open_board`."""
-    from service.board.opening import VIRTUAL, BoardChoice
+@dataclasses.dataclass(frozen=True)
+class BoardOptions:
+    address: Annotated[
+        str | None,
+        typer.Option(
+            "--board",
+            metavar="B",
+            help="A serial port, a pyserial URL, virtual, auto to search, or - for a piped console.",
+        ),
+    ] = None
+    baud: Annotated[
+        str | None, typer.Option(metavar="N", help="The baud rate, or auto to find it.", show_default="921600")
+    ] = None
+    dtr: Annotated[bool, typer.Option("--dtr/--no-dtr", help="DTR while the port is open.")] = True
+    rts: Annotated[bool, typer.Option("--rts/--no-rts", help="RTS while the port is open.")] = True
+    trace: Annotated[Path | None, typer.Option(help="Append a timed log of the wire to this file.")] = None
+    firmware: Annotated[
+        str | None,
+        typer.Option(
+            help="Unchanged firmware: gap9, greenwaves, micro-speech, edge-impulse, pcm or decimal.",
+            show_default="recognised",
+        ),
+    ] = None
+    board_rate: Annotated[int, typer.Option(help="The sample rate of pcm and decimal firmware.")] = 16000
+    virtual_config: Annotated[
+        Path | None, typer.Option(help="The virtual board's front end.", show_default="the model's")
+    ] = None
+    virtual_preset: Annotated[str | None, typer.Option(help="The preset to read that config under, such as odda.")] = (
+        None
+    )
+    virtual_dtype: Annotated[
+        str | None, typer.Option(help="Its arithmetic: float32, float16, bfloat16, fix16 or fix32_scal.")
+    ] = None
+    virtual_mic: Annotated[
+        Path | None, typer.Option(help="What its microphone hears.", show_default="the demo recording")
+    ] = None
+    virtual_vesper: Annotated[
+        bool,
+        typer.Option("--virtual-vesper", help="Hear as the GAP9 EVK does: every third sample of 48 kHz, 6 dB hot."),
+    ] = False
+    virtual_faults: Annotated[float, typer.Option(help="The share of bytes that its link damages, such as 0.0001.")] = (
+        0.0
+    )
 
-    described = (virtual_config, virtual_preset, virtual_dtype, virtual_mic, virtual_vesper, virtual_faults)
-    if board != VIRTUAL and any(described):
-        raise KwscopeError("the --virtual options describe the virtual board; add --board virtual, or leave them out")
-    has_config = virtual_config or virtual_preset
-    config = open_board_config(virtual_config or SHIPPED_CONFIG, virtual_preset) if has_config else None
-    return BoardChoice(board, baud, dtr, rts, trace, config, virtual_dtype, virtual_mic, virtual_faults, virtual_vesper)
+    @property
+    def describes_a_link(self) -> bool:
+        """Whether any option was given that only a board gives a meaning to."""
+        return dataclasses.replace(self, address=None, dtr=True, rts=True) != BoardOptions()
+
+    @property
+    def files(self) -> list[Path | None]:
+        """Those that the options name, which a command's output must not replace."""
+        return [self.trace, self.virtual_config, self.virtual_mic]
+
+    def choice(self, default: str = "") -> "BoardChoice":
+        """For opening the board; `default` stands in for a missing --board."""
+        from service.api.boards import board_choice
+
+        link = {name: value for name, value in vars(self).items() if name not in ("address", *_STOCK_OPTIONS)}
+        return board_choice(default if self.address is None else self.address, **link)
+
+    def choice_if_named(self) -> "BoardChoice | None":
+        return None if self.address is None else self.choice()
+
+    def stock_reader(self) -> "StockReader":
+        from mcu_bridge import StockFirmware, StockReader
+
+        kind = self.firmware and self.firmware.strip().lower().replace("_", "-")
+        if kind is not None and kind not in list(StockFirmware):
+            raise KwscopeError(
+                f'"{kind[:40]}" is not a kind of firmware; choose {", ".join(StockFirmware)}, or leave it out'
+            )
+        return StockReader(StockFirmware(kind) if kind else None, rate=self.board_rate)
 
 
-def open_board_config(path: Path, preset: str | None) -> "FrontEndConfig":
-    from service.measure.parity.sides import load_board_config
-
-    return reported(load_board_config(path, preset), path)
+NO_BOARD = BoardOptions()
 
 
-def stock_reader(firmware: str | None, rate: int) -> "StockReader":
-    from mcu_bridge import StockFirmware, StockReader
+def with_board_options(*, microphone: bool = False, stock: bool = False) -> Callable[[Command], Command]:
+    """Shows typer the fields of `BoardOptions` in place of a command's `board` parameter.
 
-    kind = firmware and firmware.strip().lower().replace("_", "-")
-    if kind is not None and kind not in list(StockFirmware):
-        raise KwscopeError(
-            f'"{kind[:40]}" is not a kind of firmware; choose {", ".join(StockFirmware)}, or leave it out'
-        )
-    return StockReader(StockFirmware(kind) if kind else None, rate=rate)
+    `microphone` is for a command that listens to the board, and `stock` for one that can read unchanged firmware.
+    """
+    left_out = (*(() if microphone else _MICROPHONE_OPTIONS), *(() if stock else _STOCK_OPTIONS))
+    flags = {name: flag for name, flag in inspect.signature(BoardOptions).parameters.items() if name not in left_out}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            board = BoardOptions(**{name: arguments.pop(name) for name in flags})
+            command(board=board, **arguments)
+
+        parameters = [
+            shown
+            for parameter in inspect.signature(command).parameters.values()
+            for shown in (flags.values() if parameter.name == "board" else [parameter])
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate

@@ -1,12 +1,11 @@
 """`kwscope evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli.board_options import open_board_config
 from service.cli.mismatch import (
     BoardConfigOption,
     BoardPresetOption,
@@ -25,17 +24,10 @@ from service.cli.options import (
     ProviderOption,
     SplitName,
     SplitOption,
-    open_board_front_end,
     open_model,
 )
-from service.cli.terminal import print_json, print_table, say, warn
+from service.cli.terminal import print_json, print_table, say
 from service.output_files import check_writable, write_file
-
-if TYPE_CHECKING:
-    from frontend_dsp import FrontEndConfig
-    from service.audio.dataset import Clip
-    from service.measure.parity.comparison import Comparison
-    from service.models.windowed import WindowedModel
 
 _WORST_SHOWN = 10
 _WIDEST_MATRIX = 40
@@ -60,46 +52,26 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model on labelled clips. Words that it lacks count as its unknown class."""
-    from service.audio.dataset import list_clips
-    from service.measure.evaluation import clips
-    from service.models.windowed import require_front_end
+    from service.api import evaluating
 
-    if dtype and not (as_board or board_config):
-        raise KwscopeError("--dtype is the board's arithmetic; add --as-board or --board-config")
     if (board_preset or remedies) and not board_config:
         raise KwscopeError("--board-preset and --write-remedies need the board's MfccConfig.json; add --board-config")
     inputs = [model, config, labels, board_config]
     if report:
         check_writable(report, inputs)
     spotter = open_model(model, config, labels, provider)
-    boards = []
-    if as_board or board_config:
-        windowed = require_front_end(spotter, "scoring a board's features")
-        theirs = open_board_config(board_config, board_preset) if board_config else windowed.spec.frontend
-        theirs = theirs.replace(dtype=dtype or theirs.dtype)
-        boards = [open_board_front_end(theirs)]
-    if board_config:
-        from service.measure.parity.cost import BoardInput
-
-        boards = [BoardInput(theirs, windowed)]
-    listed = list_clips(dataset, split.value)
-    host, *on_board = clips.evaluate(spotter, listed, boards)
-
-    result: dict[str, Any] = {"model": spotter.name, "dataset": str(dataset), "split": split.value, "board": None}
-    result |= (on_board[0] if on_board else host).to_json()
-    for board in on_board:
-        changed = int((board.predicted != host.predicted).sum())
-        result["board"] = {"dtype": theirs.dtype, "host_accuracy": host.accuracy, "changed_predictions": changed}
-    if board_config:
-        comparison = _compare(windowed, board_config.name, theirs, listed)
-        result["board"] |= {key: comparison.result[key] for key in ("causes", "cost", "remedies")}
-        result["board"]["config"] = board_config.name
-        if remedies:
-            write_remedies(remedies, comparison.remedy_files, inputs)
-    for clip in host.unreadable:
-        warn(f"not scored: {clip.reason}")
-    for word, count in host.skipped.items():
-        warn(f'not scored: {count} clips of "{word}", since the model has neither that class nor an unknown one')
+    evaluation = evaluating.evaluate(
+        dataset,
+        spotter,
+        split=split.value,
+        as_board=as_board,
+        board_config=board_config,
+        board_preset=board_preset,
+        dtype=dtype,
+    )
+    result = evaluation.to_json()
+    if remedies and evaluation.board and evaluation.board.parity is not None:
+        write_remedies(remedies, evaluation.board.parity.remedy_files, inputs)
     if report:
         from service.measure.reports.evaluation import evaluation_report
 
@@ -108,19 +80,6 @@ def evaluate(
         print_json(result)
     else:
         _print_result(result)
-
-
-def _compare(model: "WindowedModel", name: str, board: "FrontEndConfig", clips: "list[Clip]") -> "Comparison":
-    from service.measure.parity.comparison import compare
-    from service.measure.parity.probes import probe_clips
-    from service.measure.parity.sides import config_side
-
-    ours = model.spec.frontend
-    side = config_side(name, board, ours, probe_clips(ours.sample_rate, model.spec.clip_samples))
-    comparison = compare(ours, side, model, clips)
-    for warning in comparison.result["warnings"]:
-        warn(warning)
-    return comparison
 
 
 def _print_result(result: dict[str, Any]) -> None:

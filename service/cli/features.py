@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from frontend_dsp import AudioError, FrontEnd
-from service.cli.options import AsBoardFlag, JsonFlag, open_board_front_end, open_config
+from service.cli.options import AsBoardFlag, JsonFlag, open_config
 from service.cli.terminal import print_json, say
 from service.locations import SHIPPED_CONFIG
 from service.output_files import check_writable, write_file
@@ -24,6 +24,7 @@ def features(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a file's features as float32 [frames, coefficients]."""
+    from service.api.configs import open_board_front_end
     from service.audio.files import read_audio
 
     check_writable(output, inputs=[audio, config])

@@ -29,6 +29,7 @@ from service.cli import (
 )
 from service.cli.logs import VERBOSE_FLAGS, start_logging, with_verbose_first
 from service.cli.terminal import EXIT_BAD_INPUT, say, tell
+from service.progress import progress_shown
 
 app = typer.Typer(
     name="kwscope",
@@ -64,6 +65,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _common_options(
+    context: typer.Context,
     verbose: Annotated[bool, typer.Option(*VERBOSE_FLAGS, help="Log what is going on, to stderr.")] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -71,6 +73,7 @@ def _common_options(
 ) -> None:
     """A live keyword-spotting workbench. Start with: kwscope serve"""
     start_logging(verbose)
+    context.with_resource(progress_shown())
 
 
 def main() -> None:

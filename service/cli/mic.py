@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli import board_options
+from service.cli.board_options import NO_BOARD, BoardOptions, with_board_options
 from service.cli.options import JsonFlag, ModelOption, finite, open_model
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say, tell, warn
 from service.locations import data_folder, typed_path
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from service.measure.microphone_check.capture import Capture
     from service.models.keyword_model import KeywordModel
 
-_HELLO_SECONDS = 5.0
 _LONGEST_SECONDS = 600
 _DB_PER_BIT = 6.02
 
@@ -26,6 +25,7 @@ app = typer.Typer(no_args_is_help=True, help="Check a microphone.")
 
 
 @app.command()
+@with_board_options(microphone=True, stock=True)
 def check(
     dataset: Annotated[Path | None, typer.Option(help="The training clips, to compare with.")] = None,
     source: Annotated[
@@ -34,14 +34,7 @@ def check(
     seconds: Annotated[
         float, typer.Option(min=1, max=_LONGEST_SECONDS, callback=finite, help="How long to listen.")
     ] = 10,
-    board: board_options.BoardOption = None,
-    baud: board_options.BaudOption = None,
-    firmware: board_options.FirmwareOption = None,
-    board_rate: board_options.BoardRateOption = 16000,
-    dtr: board_options.DtrOption = True,
-    rts: board_options.RtsOption = True,
-    virtual_mic: board_options.VirtualMicOption = None,
-    virtual_vesper: board_options.VirtualVesperOption = False,
+    board: BoardOptions = NO_BOARD,
     model: ModelOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -51,12 +44,10 @@ def check(
     from service.measure.microphone_check.capture import Capture
     from service.measure.microphone_check.report import dataset_levels, microphone_report
 
-    source = source or ("mic" if board is None else "board")
-    if (source == "board") != (board is not None) or source.partition(":")[0] not in ("mic", "file", "board"):
+    source = source or ("mic" if board.address is None else "board")
+    if (source == "board") != (board.address is not None) or source.partition(":")[0] not in ("mic", "file", "board"):
         raise KwscopeError("name one microphone: --source mic[:NAME], --source file:PATH, or --board with its port")
-    choice = board_options.board_choice(
-        board or "", baud, dtr=dtr, rts=rts, virtual_mic=virtual_mic, virtual_vesper=virtual_vesper
-    )
+    choice = board.choice()
     spotter, unreadable = open_model(model), list[str]()
     rate = spotter.sample_rate
     reference = dataset_levels(list_clips(dataset), rate, unreadable) if dataset else None
@@ -66,7 +57,7 @@ def check(
         path = typed_path(source.removeprefix("file:"))
         heard = Capture(path.name, read_audio(path, rate, first_seconds=_LONGEST_SECONDS), rate)
     else:
-        heard = _listen(spotter, source, choice, board_options.stock_reader(firmware, board_rate), seconds)
+        heard = _listen(spotter, source, choice if source == "board" else None, board.stock_reader(), seconds)
 
     result = microphone_report(heard, reference, rate, spotter.spec.speech_peak_db)
     (print_json if as_json else _print_result)(result)
@@ -75,19 +66,14 @@ def check(
 
 
 def _listen(
-    model: "KeywordModel", source: str, choice: "BoardChoice", stock: "StockReader", seconds: float
+    model: "KeywordModel", source: str, choice: "BoardChoice | None", stock: "StockReader", seconds: float
 ) -> "Capture":
     from service.live.recording.capture import capture
+    from service.live.start_up import start_for_recording
     from service.live.workbench import Workbench
 
     with contextlib.closing(Workbench(model, data_folder(None))) as workbench:
-        if source == "board":
-            workbench.connect_board(choice, "host", stock, as_source=True)
-            if workbench.board:
-                workbench.board.connection.settle(_HELLO_SECONDS)
-            workbench.refresh()
-        else:
-            workbench.choose_source(source)
+        start_for_recording(workbench, source, choice, stock)
         tell(f"Listening for {seconds:g} s. Say keywords as you will in use, with pauses between them.")
         return capture(workbench, seconds)
 

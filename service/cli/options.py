@@ -1,6 +1,5 @@
 """Options that several commands share, and opening what they name."""
 
-import logging
 import math
 from enum import StrEnum
 from pathlib import Path
@@ -8,14 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.terminal import warn
-from service.locations import SHIPPED_MODEL
-
 if TYPE_CHECKING:
-    from frontend_dsp import FrontEnd, FrontEndConfig
+    from frontend_dsp import FrontEndConfig
     from service.models.keyword_model import KeywordModel
-
-logger = logging.getLogger(__name__)
 
 
 class SplitName(StrEnum):
@@ -63,51 +57,15 @@ AsBoardFlag = Annotated[bool, typer.Option("--as-board", help="Compute in the bo
 
 
 def open_config(path: Path) -> "FrontEndConfig":
-    from frontend_dsp import load_config
+    from service.api import configs
 
-    return reported(load_config(path), path)
-
-
-def reported(config: "FrontEndConfig", path: Path) -> "FrontEndConfig":
-    """`config`, once the user has had its warnings."""
-    logger.info("config %s: %s, %s on a board", path, config.summary(), config.dtype)
-    for warning in config.warnings:
-        warn(f"{path}: {warning}")
-    return config
-
-
-def open_board_front_end(config: "FrontEndConfig") -> "FrontEnd":
-    from frontend_dsp import board_caveats, board_front_end
-
-    front_end = board_front_end(config)
-    for caveat in board_caveats(config):
-        warn(caveat)
-    return front_end
+    return configs.open_config(path)
 
 
 def open_model(
     path: Path | None, config: Path | None = None, labels: Path | None = None, provider: str | None = None
 ) -> "KeywordModel":
-    """A self-describing model, which `config` and `labels` must not contradict; or a plain one that they describe."""
-    from service.models.formats import open_model_file
-    from service.models.model import PlainModelError
-    from service.models.network import resolve_provider
+    """`kwscope.load_model`, imported only now so that --help need not wait for it."""
+    from service.api.models import load_model
 
-    path, provider = path or SHIPPED_MODEL, resolve_provider(provider)
-    try:
-        model = open_model_file(path, provider)
-    except PlainModelError:
-        if config is None or labels is None:
-            raise
-        from service.convert.importing.describing import ImportOptions, PlainGraph, import_model
-
-        model = import_model(PlainGraph(path, provider), open_config(config), labels, ImportOptions())
-        for note in model.spec.notes:
-            warn(note)
-    else:
-        if config or labels:
-            from service.convert.importing.agreement import confirm
-
-            model = confirm(model, open_config(config) if config else None, labels)
-    logger.info("model %s: %s; labels %s", path, model.spec.frontend_summary, " ".join(model.spec.labels))
-    return model
+    return load_model(path, config=config, labels=labels, provider=provider)

@@ -1,25 +1,12 @@
 """`kwscope parity`."""
 
-import dataclasses
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli.board_options import (
-    BaudOption,
-    BoardOption,
-    DtrOption,
-    RtsOption,
-    TraceOption,
-    VirtualConfigOption,
-    VirtualDtypeOption,
-    VirtualFaultsOption,
-    VirtualPresetOption,
-    board_choice,
-    open_board_config,
-)
+from service.cli.board_options import NO_BOARD, BoardOptions, with_board_options
 from service.cli.mismatch import (
     BoardConfigOption,
     BoardPresetOption,
@@ -28,18 +15,17 @@ from service.cli.mismatch import (
     print_remedies,
     write_remedies,
 )
-from service.cli.options import JsonFlag, LabelsOption, ModelOption, open_config, open_model
+from service.cli.options import JsonFlag, LabelsOption, ModelOption, open_model
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, say, tell, warn
 from service.output_files import check_writable, write_file
 
-_LONGEST_AUDIO_SECONDS = 600
 
-
+@with_board_options()
 def parity(
     model: ModelOption = None,
     config: Annotated[Path | None, typer.Option("--config", "-c", help="The host's front end, with no model.")] = None,
     labels: LabelsOption = None,
-    board: BoardOption = None,
+    board: BoardOptions = NO_BOARD,
     audio: Annotated[Path | None, typer.Option(help="The dump's audio; otherwise it replaces the probes.")] = None,
     features: Annotated[Path | None, typer.Option(help="A dump: NumPy, CSV, C array, binary or console log.")] = None,
     board_config: BoardConfigOption = None,
@@ -57,88 +43,53 @@ def parity(
     remedies: RemediesOption = None,
     write_probe: Annotated[Path | None, typer.Option(help="Only write a WAV for a board to make a dump of.")] = None,
     report: Annotated[Path | None, typer.Option(help="Also write a self-contained HTML report.")] = None,
-    baud: BaudOption = None,
-    dtr: DtrOption = True,
-    rts: RtsOption = True,
-    trace: TraceOption = None,
-    virtual_config: VirtualConfigOption = None,
-    virtual_preset: VirtualPresetOption = None,
-    virtual_dtype: VirtualDtypeOption = None,
-    virtual_faults: VirtualFaultsOption = 0.0,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare the host's features with a board's, a dump's or a library's, and name what differs."""
-    from frontend_dsp.arrays import fit_length
-    from frontend_dsp.parity import Units, read_dump
-    from service.audio.dataset import list_clips
-    from service.audio.files import encode_wav, read_audio
-    from service.measure.parity import probes, sides
-    from service.measure.parity.comparison import compare
-    from service.models.windowed import require_front_end
+    from service.api import comparing
+    from service.audio.files import encode_wav
+    from service.measure.parity.probes import dump_probe
 
-    _check_usage(locals())
-    inputs = [model, config, labels, audio, features, board_config, virtual_config]
+    _check_usage({**locals(), **vars(board), "board": board.address})
+    inputs = [model, config, labels, audio, features, board_config, *board.files]
     for output in filter(None, [write_config, write_probe, report]):
         check_writable(output, inputs)
-    spotter = require_front_end(open_model(model, config, labels), "parity") if model or not config else None
-    ours = spotter.spec.frontend if spotter else open_config(config or Path())
-    rate, length = ours.sample_rate, spotter.spec.clip_samples if spotter else ours.sample_rate
+    spotter = open_model(model, config, labels) if model or not config else None
+    config = None if spotter else config
     if write_probe:
-        write_file(write_probe, encode_wav(probes.dump_probe(rate, length), rate))
+        _, ours, length = comparing.host_side(spotter, config)
+        write_file(write_probe, encode_wav(dump_probe(ours.sample_rate, length), ours.sample_rate))
         tell(f"Wrote {write_probe}. Dump the board's features of it, then give --audio and --features.")
         return
-    clips = list_clips(dataset) if dataset else None
-    heard = read_audio(audio, rate, first_seconds=_LONGEST_AUDIO_SECONDS) if audio else None
-    sent = probes.probe_clips(rate, length) if heard is None else fit_length(heard, length)[None]
 
-    if features and audio and heard is not None:
-        expected = sides.expected_size(ours, heard)
-        dump = read_dump(features, key=key, raw_type=raw_type, audio_name=audio.stem, expected_size=expected)
-        units = None if q is None and offset is None else Units(2.0 ** (q or 0), offset or 0)
-        side = sides.dump_side(features.name, heard, dump, units)
-    elif board_config:
-        theirs = open_board_config(board_config, board_preset)
-        side = sides.config_side(board_config.name, theirs.replace(dtype=dtype or theirs.dtype), ours, sent)
-    elif library is not None:
-        side = sides.library_side(library.strip().lower(), ours, sent)
-    else:
-        from service.board.opening import VIRTUAL, open_board
-
-        choice = board_choice(
-            board or "",
-            baud,
-            dtr=dtr,
-            rts=rts,
-            trace=trace,
-            virtual_config=virtual_config,
-            virtual_preset=virtual_preset,
-            virtual_dtype=virtual_dtype,
-            virtual_faults=virtual_faults,
-        )
-        if board == VIRTUAL and not spotter and not choice.virtual_config:
-            choice = dataclasses.replace(choice, virtual_config=ours)
-        with open_board(choice, spotter or open_model(None)) as connection:
-            side = sides.board_side(connection, ours, sent)
-    if dtype:
-        side = dataclasses.replace(side, arithmetic={**side.arithmetic, "dtype": dtype})
-
-    comparison = compare(ours, side, spotter, clips)
-    result = {**comparison.result, "written_config": None}
-    if write_config and comparison.config_file:
-        write_file(write_config, comparison.config_file)
+    found = comparing.parity(
+        spotter,
+        config=config,
+        board=board.choice_if_named(),
+        features=features,
+        board_config=board_config,
+        library=library,
+        audio=audio,
+        board_preset=board_preset,
+        dtype=dtype,
+        dataset=dataset,
+        key=key,
+        raw_type=raw_type,
+        q=q,
+        offset=offset,
+    )
+    result = {**found.to_json(), "written_config": None}
+    if write_config and found.config_file:
+        write_file(write_config, found.config_file)
         result["written_config"] = str(write_config)
     elif write_config:
         warn(f"{write_config} is not written: no config reproduces the other side")
     if remedies:
-        write_remedies(remedies, comparison.remedy_files, inputs)
+        write_remedies(remedies, found.remedy_files, inputs)
     if report:
-        from service.measure.reports.parity import parity_report
-
-        write_file(report, parity_report(comparison))
-    for warning in comparison.result["warnings"]:
-        warn(warning)
+        write_file(report, found.to_html())
     (print_json if as_json else _print_result)(result)
-    if not result["match"]:
+    if not found.match:
         raise typer.Exit(EXIT_CHECK_FAILED)
 
 

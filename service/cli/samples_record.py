@@ -7,21 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli.board_options import (
-    BaudOption,
-    BoardOption,
-    DtrOption,
-    RtsOption,
-    VirtualConfigOption,
-    VirtualMicOption,
-    VirtualPresetOption,
-    VirtualVesperOption,
-    board_choice,
-)
+from service.cli.board_options import NO_BOARD, BoardOptions, with_board_options
 from service.cli.options import DataOption, JsonFlag, ModelOption, finite, open_model
 from service.cli.samples_options import describe, open_store
 from service.cli.terminal import print_json, say, tell
-from service.locations import typed_path
 
 if TYPE_CHECKING:
     from service.live.recording.recorder import Recorder
@@ -32,6 +21,7 @@ _ATTEMPTS = 4
 _WAKE_SECONDS = 0.2
 
 
+@with_board_options(microphone=True)
 def record(
     words: Annotated[list[str] | None, typer.Argument(help="The words to prompt.", show_default="the model's")] = None,
     speaker: Annotated[str, typer.Option(help="Who speaks; it decides the split.")] = "anonymous",
@@ -45,14 +35,7 @@ def record(
     source: Annotated[
         str | None, typer.Option(help="mic[:NAME], demo, file:PATH or board.", show_default="--board, or mic")
     ] = None,
-    board: BoardOption = None,
-    baud: BaudOption = None,
-    dtr: DtrOption = True,
-    rts: RtsOption = True,
-    virtual_config: VirtualConfigOption = None,
-    virtual_preset: VirtualPresetOption = None,
-    virtual_mic: VirtualMicOption = None,
-    virtual_vesper: VirtualVesperOption = False,
+    board: BoardOptions = NO_BOARD,
     board_features: Annotated[bool, typer.Option("--board-features", help="Store the board's features too.")] = False,
     gain: Annotated[float, typer.Option(min=-40, max=40, callback=finite, help="In dB; never applied to a board.")] = 0,
     model: ModelOption = None,
@@ -60,16 +43,16 @@ def record(
     as_json: JsonFlag = False,
 ) -> None:
     """Prompt each word, and store a centred clip of it. Ctrl-C keeps what was stored."""
-    from mcu_bridge import StockReader
     from service.live.recording.recorder import Recorder
-    from service.live.workbench import FileChoice, Workbench
+    from service.live.start_up import start_for_recording
+    from service.live.workbench import Workbench
     from service.samples.names import path_name
     from service.samples.sample import NOISE, TALK
 
     spotter = open_model(model)
     listed = [word for text in words or [] for word in text.split(",") if word.strip()]
     labels = [path_name(word, "label") for word in listed or ([] if noise or talk else spotter.spec.keywords)]
-    speaker, source = path_name(speaker, "speaker"), source or ("mic" if board is None else "board")
+    speaker, source = path_name(speaker, "speaker"), source or ("mic" if board.address is None else "board")
     if source in ("browser", "none"):
         raise KwscopeError(f"a terminal cannot record from {source}; use the Collect page of 'kwscope serve'")
     store = open_store(data, must_write=True)
@@ -77,26 +60,7 @@ def record(
     with contextlib.closing(Workbench(spotter, store.root)) as workbench, contextlib.suppress(KeyboardInterrupt):
         recorder = Recorder(workbench, store)
         workbench.tune(gain)
-        if board is not None:
-            choice = board_choice(
-                board,
-                baud,
-                dtr=dtr,
-                rts=rts,
-                virtual_config=virtual_config,
-                virtual_preset=virtual_preset,
-                virtual_mic=virtual_mic,
-                virtual_vesper=virtual_vesper,
-            )
-            workbench.connect_board(choice, "host", StockReader(), as_source=source == "board")
-            if workbench.board:
-                workbench.board.connection.settle(seconds=5)
-            workbench.refresh()
-        if source.startswith("file:"):
-            path = typed_path(source.removeprefix("file:"))
-            workbench.play_file(FileChoice(path, path.name))
-        elif source != "board" or board is None:
-            workbench.choose_source(source)
+        start_for_recording(workbench, source, board.choice_if_named(), board.stock_reader())
         for sample in _session(recorder, labels * count, {NOISE: noise, TALK: talk}, speaker, board_features):
             stored.append(sample)
             tell(f"    {sample.path}: {describe(sample)}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli import board_options
+from service.cli.board_options import NO_BOARD, BoardOptions, with_board_options
 from service.cli.options import (
     ConfigOption,
     JsonFlag,
@@ -51,12 +51,13 @@ class ColumnName(StrEnum):
     none = "none"
 
 
+@with_board_options()
 def validate(
     dataset: Annotated[
         Path | None, typer.Argument(help="A folder of <label>/<clip> audio files, or a CSV or .npy of input tensors.")
     ] = None,
     model: ModelOption = None,
-    board: board_options.BoardOption = None,
+    board: BoardOptions = NO_BOARD,
     against: Annotated[
         Path | None, typer.Option(help="A second model, or a plain ONNX file with the same input.")
     ] = None,
@@ -85,14 +86,6 @@ def validate(
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     config: ConfigOption = None,
     labels: LabelsOption = None,
-    baud: board_options.BaudOption = None,
-    dtr: board_options.DtrOption = True,
-    rts: board_options.RtsOption = True,
-    trace: board_options.TraceOption = None,
-    virtual_config: board_options.VirtualConfigOption = None,
-    virtual_preset: board_options.VirtualPresetOption = None,
-    virtual_dtype: board_options.VirtualDtypeOption = None,
-    virtual_faults: board_options.VirtualFaultsOption = 0.0,
     as_json: JsonFlag = False,
 ) -> None:
     """Run the same inputs on the host's model and on a board, or a second model, and compare the answers."""
@@ -102,23 +95,12 @@ def validate(
     from service.measure.validation.verdict import Limits
     from service.models.windowed import require_front_end
 
-    is_link = board is not None and protocol == ProtocolName.kwscope
+    is_link = board.address is not None and protocol == ProtocolName.kwscope
     for is_wrong, problem in [
-        ((board is None) == (against is None), "give either --board B or --against M2"),
+        ((board.address is None) == (against is None), "give either --board B or --against M2"),
         ((dataset is None) == (random is None), "give either a DATASET or --random N"),
         (
-            against
-            and (
-                protocol != ProtocolName.kwscope
-                or send
-                or input_type
-                or baud
-                or trace
-                or virtual_config
-                or virtual_preset
-                or virtual_dtype
-                or virtual_faults
-            ),
+            against and (protocol != ProtocolName.kwscope or send or input_type or board.describes_a_link),
             "--against runs a model on this computer; leave out the board's options",
         ),
         (is_link and input_type, "a board with the kwscope link states its input's type; leave out --input-type"),
@@ -129,7 +111,7 @@ def validate(
             raise KwscopeError(problem)
     outputs = [*([junit] if junit else []), *(out / name for name in records.FILES if out)]
     for path in outputs:
-        check_writable(path, inputs=[dataset, model, against, target_labels, config, labels, virtual_config, trace])
+        check_writable(path, inputs=[dataset, model, against, target_labels, config, labels, *board.files])
 
     host = require_front_end(open_model(model, config, labels), "validation")
     if dataset is None:
@@ -151,17 +133,7 @@ def validate(
         if against:
             verdict = run.against_model(against)
         else:
-            choice = board_options.board_choice(
-                board or "",
-                baud,
-                dtr=dtr,
-                rts=rts,
-                trace=trace,
-                virtual_config=virtual_config,
-                virtual_preset=virtual_preset,
-                virtual_dtype=virtual_dtype,
-                virtual_faults=virtual_faults,
-            )
+            choice = board.choice()
             if protocol == ProtocolName.kwscope:
                 verdict = run.on_link(choice, send.value if send else None)
             else:

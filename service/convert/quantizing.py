@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnxruntime import quantization
 
 from frontend_dsp.arrays import Float32
 from service.convert.equalising import equalise
 from service.errors import ModelError
 from service.models.graph import at_least_opset, is_quantised
 from service.models.model import Model
+from service.models.telemetry import telemetry_off
+
+with telemetry_off():
+    from onnxruntime import quantization
 
 _PER_CHANNEL_OPSET = 13
 _WEIGHTED = {"Conv", "Gemm", "MatMul"}

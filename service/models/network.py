@@ -4,11 +4,14 @@ import re
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from service.errors import ModelError
 from service.models.runtime import Shape
+from service.models.telemetry import telemetry_off
+
+with telemetry_off():
+    import onnxruntime
 
 CPU_PROVIDER = "CPUExecutionProvider"
 

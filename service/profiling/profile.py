@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
@@ -19,8 +18,12 @@ from service.errors import ModelError
 from service.models.model import Model
 from service.models.network import Network, session_options
 from service.models.runtime import format_shape
+from service.models.telemetry import telemetry_off
 from service.profiling.costs import layer_costs
 from service.profiling.distribution import distribution
+
+with telemetry_off():
+    import onnxruntime
 
 # onnxruntime stops recording at a million events, and its log takes about 600 bytes for each.
 _MOST_EVENTS = 50_000

@@ -1,22 +1,18 @@
 """Routes that adapt the running model to the collected samples. `PUT /api/model` switches to the result, and back."""
 
-import itertools
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from service.audio.dataset import list_clips
 from service.errors import NotFound
-from service.jobs import Job, Jobs, Progress
+from service.jobs import Job, Jobs
 from service.learn.adaptation import collected
-from service.learn.adaptation.adapting import Options, adapt
-from service.learn.adaptation.audio_split import gather
+from service.learn.adaptation.adapting import Options
 from service.learn.adaptation.exports import layer_header, plain_onnx
-from service.locations import ADAPTED_MODELS
+from service.learn.adaptation.running import Request, adapt_into_data_folder
 from service.models.model import Model, load_model, require_graph
-from service.models.saving import save_model
 from service.server.dependencies import CurrentWorkbench, Runner
 from service.server.live_routes import Change
 from service.server.sample_routes import Samples
@@ -24,7 +20,6 @@ from service.server.sample_routes import Samples
 router = APIRouter(prefix="/api/adapt", tags=["adapt"])
 
 _KIND = "adapt"
-_MARK = "_adapted_"
 
 
 class Wish(Change):
@@ -38,9 +33,13 @@ def start_adapting(wish: Wish, workbench: CurrentWorkbench, samples: Samples, jo
     def publish(job: Job) -> None:
         workbench.hub.publish({"type": "job", **job.snapshot()})
 
-    model, data = require_graph(workbench.model, "adaptation"), samples.store.root
-    collected.samples_in(data)
-    return jobs.start(_KIND, _adapt, model, data, wish, on_change=publish).snapshot()
+    model = require_graph(workbench.model, "adaptation")
+    collected.samples_in(samples.store.root)  # Refused now, rather than as a failed job.
+    options = Options(wish.snr_db or 0, bias=wish.bias)
+    request = Request(
+        samples.store.root, new_words=wish.add, noise=[] if wish.snr_db is None else None, options=options
+    )
+    return jobs.start(_KIND, adapt_into_data_folder, model, request, on_change=publish).snapshot()
 
 
 @router.get("")
@@ -72,17 +71,3 @@ def _latest(jobs: Jobs) -> Model:
     if (result := read_adaptation(jobs)["result"]) is None:
         raise NotFound("there is no finished adaptation; run one first")
     return load_model(Path(result["written"]))
-
-
-def _adapt(progress: Progress, model: Model, data: Path, wish: Wish) -> dict[str, Any]:
-    progress(None, "Reading the samples")
-    dataset = collected.samples_in(data)
-    noise = [] if wish.snr_db is None else collected.noise_in(dataset)
-    audio_split = gather(model, list_clips(dataset), new_words=wish.add, noise=noise, talk=collected.talk_in(data))
-    progress(None, "Training the last layer")
-    stem = Path(model.name).stem.partition(_MARK)[0]
-    paths = (data / ADAPTED_MODELS / f"{stem}{_MARK}{number}.onnx" for number in itertools.count(1))
-    path = next(path for path in paths if path.name != model.name and not path.exists())
-    adapted = adapt(model, audio_split, Options(wish.snr_db or 0, bias=wish.bias, widen=wish.bias), path.name)
-    save_model(path, adapted.model.data, adapted.model.spec)
-    return {**adapted.report, "name": path.name, "written": str(path)}

@@ -1,20 +1,16 @@
 """Routes that connect and steer a board. They open only ports that they list, never a path or URL from a client."""
 
-import dataclasses
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from frontend_dsp.arrays import as_samples
-from mcu_bridge import StockReader, list_ports
-from mcu_bridge.port import STDIN
 from service.audio.files import encode_wav
-from service.board.opening import AUTO, VIRTUAL
-from service.errors import SourceError
 from service.live.board.live_board import LiveBoard
 from service.live.board.plan import EngineChoice
 from service.live.board.status import BoardStatus
+from service.live.offered_ports import connect_offered, offered_ports
 from service.live.saved_settings import BoardSettings
 from service.live.status import Status
 from service.live.workbench import Workbench
@@ -43,11 +39,7 @@ class BoardReport(BaseModel):
 @router.get("/ports")
 def list_board_ports(workbench: CurrentWorkbench) -> list[OfferedPort]:
     """This computer's serial ports, the one that --board named, and the virtual board."""
-    offered = {port.address: port.description for port in list_ports()}
-    if workbench.board_defaults.board not in (VIRTUAL, AUTO, STDIN):
-        offered.setdefault(workbench.board_defaults.board, "from the command line")
-    offered[VIRTUAL] = "a simulation, not a device"
-    return [OfferedPort(port=port, description=description) for port, description in offered.items()]
+    return [OfferedPort(port=port, description=description) for port, description in offered_ports(workbench).items()]
 
 
 @router.put("")
@@ -56,15 +48,6 @@ def connect_board(change: BoardSettings, workbench: CurrentWorkbench, saved: Sav
     connect_offered(change, workbench)
     saved.remember(board=change, engine=change.engine, **({"source": "board"} if change.microphone else {}))
     return workbench.status()
-
-
-def connect_offered(board: BoardSettings, workbench: Workbench) -> None:
-    if board.port not in [offer.port for offer in list_board_ports(workbench)]:
-        raise SourceError("that port is not on offer; plug the board in, and choose from GET /api/board/ports")
-    choice = dataclasses.replace(workbench.board_defaults, board=board.port, baud=board.baud)
-    workbench.connect_board(
-        choice, board.engine, StockReader(board.firmware, rate=board.rate), as_source=board.microphone
-    )
 
 
 @router.get("")

@@ -21,3 +21,7 @@ def die(progress, status):
 def hang(progress):
     progress(None, "waiting")
     threading.Event().wait()
+
+
+def variable(progress, name):
+    return os.environ.get(name)

@@ -20,7 +20,7 @@ class Options:
     snr_db: float = 0.0
     bias: bool = True
     widen: bool = True
-    """Whether new words may also read earlier layers."""
+    """Whether new words may also read earlier layers. A layer without a bias is ODDA's, and keeps its width."""
     seed: int = 0
 
 
@@ -35,7 +35,7 @@ class Adapted:
 def adapt(model: Model, audio_split: AudioSplit, options: Options, name: str) -> Adapted:
     split = SplitModel(model)
     own_width = split.layer.weights.shape[1]
-    if options.widen and len(audio_split.labels) > len(model.spec.labels):
+    if options.widen and options.bias and len(audio_split.labels) > len(model.spec.labels):
         split = split.widened()
     kinds = ExampleKinds(model, audio_split.labels, audio_split.training, options.snr_db, options.seed)
     classes = sorted(set(audio_split.training.classes))

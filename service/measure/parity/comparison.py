@@ -33,6 +33,7 @@ class Comparison:
     config_file: bytes | None
     """The config that reproduces the other side."""
     remedy_files: dict[str, bytes]
+    diagnosis: Diagnosis
 
 
 def compare(
@@ -75,7 +76,7 @@ def compare(
         if dataset and diagnosis.config is None:
             result["warnings"].append("The dataset was not scored: no config reproduces the other side's features.")
     written = (json.dumps(diagnosis.config.to_dict(), indent=2) + "\n").encode() if diagnosis.config else None
-    return Comparison(result, _pictures(diagnosis), written, remedies.files if remedies else {})
+    return Comparison(result, _pictures(diagnosis), written, remedies.files if remedies else {}, diagnosis)
 
 
 def _tensor_units(model: WindowedModel | None) -> list[Units]:

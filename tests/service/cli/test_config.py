@@ -1,5 +1,4 @@
 import json
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,23 +8,20 @@ import pytest
 from frontend_dsp import PRESETS, load_config, make_config
 from frontend_dsp.config.schema import config_schema
 from frontend_dsp.config.settings import KEYS
-from service.cli.main import main
 from service.locations import SHIPPED_CONFIG
+from tests.rigs.command import kwscope
 
 SHIPPED = json.loads(SHIPPED_CONFIG.read_text())
 
 
 @pytest.fixture
-def config(tmp_path, monkeypatch, capsys):
+def config(tmp_path, monkeypatch):
     """Runs `kwscope config ...` in an empty folder."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["kwscope", "config", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+    def run(*arguments, status=0):
+        result = kwscope("config", *arguments, status=status)
+        return SimpleNamespace(status=result.returncode, out=result.stdout, err=result.stderr)
 
     return run
 
@@ -43,16 +39,16 @@ def test_check_passes_the_shipped_config_strictly(config):
 
 def test_check_lists_every_problem(config):
     path = saved(n_dct=10, fmax=9000, win_fun="hanning")
-    result = config("check", path)
+    result = config("check", path, status=1)
     assert result.status == 1
     assert [line.split()[2] for line in result.out.splitlines()] == ["unknown", "fmax", "n_dct"]
-    report = json.loads(config("check", path, "--json").out)
+    report = json.loads(config("check", path, "--json", status=1).out)
     assert (report["passed"], len(report["problems"])) == (False, 3)
 
 
 def test_warnings_fail_only_a_strict_check(config):
     path = saved(author="me")
-    lenient, strict = config("check", path), config("check", path, "--strict", "--json")
+    lenient, strict = config("check", path), config("check", path, "--strict", "--json", status=1)
     assert (lenient.status, strict.status) == (0, 1)
     assert 'warning: c.json: unknown key "author"' in lenient.out
     assert len(json.loads(strict.out)["warnings"]) == 1
@@ -62,7 +58,7 @@ def test_warnings_fail_only_a_strict_check(config):
 @pytest.mark.parametrize(("path", "words"), [("absent.json", "cannot read"), ("notes.txt", "not valid JSON")])
 def test_an_unreadable_file_is_bad_input(config, command, path, words):
     Path("notes.txt").write_text("n_fft = 1024")
-    result = config(command, path, "--json")
+    result = config(command, path, "--json", status=2)
     assert (result.status, result.out) == (2, "")
     assert words in result.err
 
@@ -89,7 +85,7 @@ def test_export_works_without_a_folder_beside_its_input(config):
 
 
 def test_export_never_replaces_its_config(config):
-    result = config("export", saved("MfccConfig.json"), "-o", Path.cwd())
+    result = config("export", saved("MfccConfig.json"), "-o", Path.cwd(), status=2)
     assert result.status == 2
     assert "its own input" in result.err
     assert json.loads(Path("MfccConfig.json").read_text()) == SHIPPED
@@ -99,14 +95,14 @@ def test_export_never_replaces_its_config(config):
 def test_export_never_replaces_its_filterbank(config):
     np.save("mel_filterbanks.npy", np.eye(40, 512))
     path = saved(mel_filterbanks_file="mel_filterbanks.npy")
-    assert config("export", path, "-o", ".").status == 2
+    assert config("export", path, "-o", ".", status=2).status == 2
     assert np.load("mel_filterbanks.npy").shape == (40, 512)
     report = json.loads(config("export", path, "-o", "a/b", "--json").out)
     assert [Path(file).is_file() for file in report["files"]] == [True] * 3
 
 
 def test_export_refuses_a_file_for_its_folder(config):
-    result = config("export", saved(), "-o", "c.json")
+    result = config("export", saved(), "-o", "c.json", status=2)
     assert result.status == 2
     assert "not a writable folder" in result.err
 
