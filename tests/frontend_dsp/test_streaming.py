@@ -67,7 +67,8 @@ def test_streamed_frames_equal_the_clip(front_end, length, sizes):
 
 def test_a_late_last_frame_reflects_as_much_of_a_window_as_of_a_clip():
     late = {"frame_size": 40, "frame_step": 16, "n_fft": 40, "frame_offset": 24, "padding": "center_reflect"}
-    front_end = FrontEnd(make_config({"preset": "tensorflow", "sample_rate": 8000, "n_mels": 8, "n_dct": 0, **late}))
+    # A tapered window would hide the frame's last samples.
+    front_end = FrontEnd(make_config({"win_func": "ones", "sample_rate": 8000, "n_mels": 8, "n_dct": 0, **late}))
     audio = bursts(3200)
     last_window = WindowStream(front_end, clip_samples=520).push(audio).features[-1]
     np.testing.assert_allclose(last_window, front_end.clip(audio[-520:]), atol=2e-3)
