@@ -36,7 +36,8 @@ def pytest_collection_modifyitems(config, items):
 def _private_machine(tmp_path_factory):
     """On Linux, no worker shares the user's data folder or sound cards, with the user or with another worker."""
     folder = tmp_path_factory.mktemp("machine")
-    (folder / "alsa.conf").touch()
+    # PortAudio aborts if ALSA names no device at all.
+    (folder / "alsa.conf").write_text("pcm.default { type absent }\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(folder / "data"))
         patch.setenv("ALSA_CONFIG_PATH", str(folder / "alsa.conf"))
