@@ -1,6 +1,5 @@
+import csv
 import os
-import subprocess
-import sys
 from unittest import mock
 
 import pytest
@@ -53,7 +52,14 @@ def _same_examples_in_any_order():
 
 @pytest.fixture(scope="session")
 def validation_clips(tmp_path_factory):
-    """The 1,240 real validation clips, as a dataset."""
-    folder = tmp_path_factory.mktemp("speech")
-    subprocess.run([sys.executable, reference("data/unpack.py"), folder, "--validation-only"], check=True)
+    """The 1,240 real validation clips, as a dataset. The material's unpacker would decode hours of talk with them."""
+    import soundfile  # It loads numpy, which must wait for the settings above.
+
+    packed, folder = reference("data/packed"), tmp_path_factory.mktemp("speech")
+    with (packed / "index.csv").open(newline="") as index:
+        rows = [row for row in csv.DictReader(index) if row["pack"].startswith("validation_")]
+    packs = {name: soundfile.read(packed / name, dtype="int16")[0] for name in {row["pack"] for row in rows}}
+    for row in rows:
+        (path := folder / row["path"]).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(path, packs[row["pack"]][int(row["start"]) :][: int(row["samples"])], 16000)
     return folder / "speech_commands"

@@ -17,6 +17,8 @@ from tests.rigs.graphs import LABELS, label_file
 from tests.rigs.needs import reference
 from tests.rigs.server import messages, serve
 
+pytestmark = pytest.mark.slow
+
 MLPERF_LABELS = [*sorted(LABELS[2:]), *LABELS[:2]]
 PUBLISHED = {
     "arm_ds_cnn_s": ("tensorflow_op", LABELS, 0.9274),
