@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.rigs.needs import reference
+from tests.rigs.needs import ROOT, reference
 
 # Before numpy and torch load, and for child processes too: each worker has one core.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -20,7 +20,11 @@ def pytest_addoption(parser):
     parser.addoption("--fast", action="store_true", help="leave out the tests that are marked slow")
 
 
+@pytest.hookimpl(tryfirst=True)  # So that -m sees the marks.
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.is_relative_to(ROOT / "tests" / "web"):
+            item.add_marker("slow")
     slow = {item for item in items if item.get_closest_marker("slow")}
     if config.getoption("fast"):
         config.hook.pytest_deselected(items=list(slow))

@@ -5,25 +5,23 @@ import json
 import numpy as np
 import pytest
 import soundfile
-from typer.testing import CliRunner
 
 from frontend_dsp import board_front_end
 from frontend_dsp.number_formats import BYTE_OFFSET, after_byte_cast
-from service.cli.main import app
 from service.measure.parity.sides import load_board_config
+from tests.rigs.command import kwscope
 from tests.rigs.graphs import demo_clips, demo_dataset
 from tests.rigs.pulp import stock_config, training_json
 from tests.rigs.server import serve, wait_until
+
+pytestmark = pytest.mark.slow
 
 WORDS = ["left", "stop", "up"]
 TRAINING = {"preset": "torchaudio_log", "frame_size": 640, "frame_step": 320, "n_fft": 1024, "n_mels": 40}
 
 
 def run(command, status=0):
-    """In this process: starting a dozen would take longer than their work."""
-    result = CliRunner().invoke(app, command.split(), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.stdout
+    return kwscope(*command.split(), status=status).stdout
 
 
 def accuracy(options):

@@ -60,6 +60,7 @@ def librosa_arguments(sizes):
     return {names.get(key, key): value for key, value in sizes.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_matches_librosa(seed):
     sizes = random_sizes(seed, any_fft=True)
@@ -67,6 +68,7 @@ def test_matches_librosa(seed):
     assert_same({"preset": "librosa", **sizes}, audio, librosa.feature.mfcc(y=audio, **librosa_arguments(sizes)).T)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
@@ -91,6 +93,7 @@ def test_keys_override_the_preset_as_librosas_arguments_do(ours, theirs):
     assert_same({"preset": "librosa", **sizes, **ours}, audio, expected)
 
 
+@pytest.mark.slow
 def test_log_mel_output_matches_librosa():
     audio = bursts(16000)
     expected = librosa.power_to_db(librosa.feature.melspectrogram(y=audio, sr=16000)).T

@@ -133,6 +133,7 @@ def test_other_firmware(reply, words):
             connection.wait_for_hello(0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board_baud", [115_200, 2_000_000])
 def test_a_wrong_baud_rate_is_named_and_the_right_one_found(board_baud):
     board = toy_board(baud=board_baud)
@@ -144,6 +145,7 @@ def test_a_wrong_baud_rate_is_named_and_the_right_one_found(board_baud):
     assert found.baud == board_baud
 
 
+@pytest.mark.slow
 def test_the_port_with_a_board_is_found_among_others(tmp_path):
     with pty() as silent, pty() as chatty, pty() as right:
         chatty.keep(lambda: chatty.write(chatty.read(0.05) and b"just some other device\n"))

@@ -180,6 +180,7 @@ def test_a_file_that_is_no_config_is_refused(tmp_path, text, words):
 anything = st.recursive(st.none() | st.booleans() | st.integers(-2, 2000) | st.floats() | st.text(), st.lists)
 
 
+@pytest.mark.slow
 @given(st.sampled_from(list(PRESETS)), st.dictionaries(st.sampled_from(list(FILE_KEYS)), anything, max_size=2))
 def test_any_values_give_a_config_error_or_a_config_that_works(preset, change):
     with contextlib.suppress(ConfigError):

@@ -102,6 +102,7 @@ def test_own_keys_win_over_sdk_keys_and_those_over_the_preset():
     assert (config.win_func, config.remove_dc) == ("hanning", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("norm", ["slaney", None, 1, 2])
 def test_the_librosa_bank_is_librosas(norm):
     bank = tables.mel_filterbank(make_config({**BOTH, "use_librosa": True, "librosa_mel_norm": norm}))

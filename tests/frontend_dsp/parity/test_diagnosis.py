@@ -59,6 +59,7 @@ def test_the_public_names():
     assert sorted(frontend_dsp.parity.__all__) == sorted(names.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_in_other_code_is_named_and_reproduced(name):
     faults, expected = FAULTS[name]
@@ -71,6 +72,7 @@ def test_a_fault_in_other_code_is_named_and_reproduced(name):
     assert snr_db(other[:count], again[:count]) > (50 if name == "coarse" else 80)
 
 
+@pytest.mark.slow
 def test_audio_at_another_rate_is_recognised_through_another_resampler():
     other = plain_mfcc(before=lambda x: scipy.signal.resample_poly(x, 3, 1))
     diagnosis = diagnose(CONFIG, SPEECH, other)
@@ -78,6 +80,7 @@ def test_audio_at_another_rate_is_recognised_through_another_resampler():
     assert diagnosis.config == CONFIG.replace(sample_rate=48000, assumed_sample_rate=16000)
 
 
+@pytest.mark.slow
 def test_a_fault_is_named_under_white_noise_that_the_dtype_does_not_explain():
     noise = np.random.default_rng(0).normal(0, 0.2, (49, 10))
     diagnosis = diagnose(CONFIG, SPEECH, plain_mfcc(fmax=4700) + noise, seconds=1)
@@ -86,6 +89,7 @@ def test_a_fault_is_named_under_white_noise_that_the_dtype_does_not_explain():
     assert stages(diagnose(CONFIG, SPEECH, plain_mfcc() + noise, seconds=1)) == ["unknown"]
 
 
+@pytest.mark.slow
 def test_only_the_start_of_a_long_recording_is_compared():
     audio = np.tile(SPEECH, 40)
     diagnosis = diagnose(CONFIG, audio, plain_mfcc(audio, emphasis=0.5))
@@ -93,6 +97,7 @@ def test_only_the_start_of_a_long_recording_is_compared():
     assert "first 30 s" in " ".join(diagnosis.notes)
 
 
+@pytest.mark.slow
 def test_faults_beyond_a_change_of_preset():
     theirs = make_config({**SETTINGS, "preset": "kaldi", "n_mfcc": 10, "fmax": 5300, "lifter": 15, "frame_offset": 41})
     diagnosis = diagnose(CONFIG, SPEECH, FrontEnd(theirs).clip(SPEECH))
@@ -107,6 +112,7 @@ def test_correct_arithmetic_passes_at_any_level(dtype, level):
     assert diagnose(config, audio, board_front_end(config).clip(audio)).match
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [{"dtype": "fix16"}, {"dtype": "float16", "spectrum": "magnitude"}])
 def test_another_arithmetic_is_confirmed_by_its_emulation(change):
     diagnosis = diagnose(CONFIG, SPEECH, board_front_end(CONFIG.replace(**change)).clip(SPEECH), seconds=2)
@@ -144,6 +150,7 @@ def test_a_format_is_not_a_fault(stored, note):
     assert note in " ".join(diagnosis.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("faults", "expected"),
     [({"skip": 192}, "framing"), ({"after": lambda x: x / 2}, "arithmetic"), ({"power": 1}, "spectrum")],
@@ -170,6 +177,7 @@ def test_a_last_frame_past_the_buffer_is_a_note():
     assert "reach outside" in " ".join(diagnosis.notes)
 
 
+@pytest.mark.slow
 def test_intermediate_stages_tell_apart_what_the_features_cannot():
     host = FrontEnd(CONFIG).stages(SPEECH)
     scaled = FrontEnd(CONFIG.replace(input_scale=3)).stages(SPEECH)
@@ -179,6 +187,7 @@ def test_intermediate_stages_tell_apart_what_the_features_cannot():
     assert (cause.stage, cause.alternatives) == ("mel", ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "other",
     [

@@ -29,6 +29,7 @@ def gap9(variant, name):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["yes", "on", "yes_m30db"])
 @pytest.mark.parametrize("variant", [*PLAIN, *FAULTY])
 def test_the_sdks_kernels_are_diagnosed_in_raw_and_real_units(variant, name):
@@ -39,6 +40,7 @@ def test_the_sdks_kernels_are_diagnosed_in_raw_and_real_units(variant, name):
         assert [cause.stage for cause in causes] == ([FAULTY[variant]] if variant in FAULTY else [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", [name for name, preset in PRESETS.items() if not preset.reads_as_sdk])
 def test_each_library_is_explained_against_tensorflow(preset):
     folder = reference("vectors/libraries")

@@ -3,6 +3,8 @@
 import json
 import random
 
+import pytest
+
 from mcu_bridge.protocol import Audio, Damage, Decoder, Encoder, Error, Frame, Mode, Output, Start
 from mcu_bridge.protocol.framing import pack_frame
 from service.firmware.folder import SOURCES
@@ -50,6 +52,7 @@ def test_both_codecs_write_the_same_bytes_and_discard_the_same_frames(tmp_path):
     assert firmware.run_tool(reframe, input=noisy) == intact + damage_count(damaged)
 
 
+@pytest.mark.slow
 def test_the_link_survives_a_million_damaged_frames_under_sanitizers(tmp_path):
     counts = json.loads(firmware.run_tool(build("damage.c", tmp_path), 1_000_000))
     assert (counts.pop("accepted"), counts.pop("missed")) == (0, 0)
@@ -67,6 +70,7 @@ def test_the_link_is_under_4_kb_on_rv32_and_needs_no_library(tmp_path):
     assert zeroed == 0
 
 
+@pytest.mark.slow
 def test_a_board_with_only_a_microphone_offers_and_serves_only_that(tmp_path):
     encoder = Encoder()
     requests = [

@@ -11,6 +11,8 @@ from tests.rigs.firmware_models import small_model
 from tests.rigs.signals import bursts, snr_db
 from tests.rigs.wire_client import STAGES, connected, native_client, only, scores_by_position
 
+pytestmark = pytest.mark.slow
+
 SIZES = {"frame_size": 400, "frame_step": 160, "n_fft": 512, "n_mels": 20, "n_dct": 20, "n_mfcc": 8}
 FRONT_ENDS = {preset: {"preset": preset, **SIZES} for preset in PRESETS} | {
     "fft of 2 x 3 x 7 x 11": {"preset": "torchaudio", **SIZES, "n_fft": 462, "preemphasis": 0.9},

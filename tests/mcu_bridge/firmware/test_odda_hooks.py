@@ -11,6 +11,8 @@ from tests.rigs import firmware, needs
 from tests.rigs.command import kwscope
 from tests.rigs.graphs import demo_dataset, label_file, rewrapped
 
+pytestmark = pytest.mark.slow
+
 HERE = needs.ROOT / "tests/mcu_bridge/firmware"
 
 

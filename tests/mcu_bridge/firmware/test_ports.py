@@ -18,6 +18,8 @@ from tests.rigs.firmware_models import small_model
 from tests.rigs.signals import bursts, snr_db, split
 from tests.rigs.wire_client import connected, joined_audio, only, scores_by_position
 
+pytestmark = pytest.mark.slow
+
 STAND_IN = needs.ROOT / "tests/mcu_bridge/firmware/pmsis_stand_in"
 
 

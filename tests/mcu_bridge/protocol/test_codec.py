@@ -174,6 +174,7 @@ def test_framing_costs_under_5_percent_and_audio_with_scores_fits_460800_baud():
     assert 10 * 50 * (len(scores) + len(features)) < 115_200
 
 
+@pytest.mark.slow
 def test_ten_minutes_with_one_bad_byte_in_10000_let_nothing_damaged_through():
     samples = to_int16(np.concatenate([bursts(16000 * 60, seed) for seed in range(10)]))
     sent = audio_frames(samples)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from service.audio.files import read_audio
 from service.locations import DEMO_RECORDING, SHIPPED_MODEL
@@ -6,6 +7,7 @@ from service.models.model import load_model
 from tests.rigs.board import RATE, FaultRun
 
 
+@pytest.mark.slow
 def test_ten_minutes_with_one_byte_in_ten_thousand_damaged():
     model, audio = load_model(SHIPPED_MODEL), np.resize(read_audio(DEMO_RECORDING, RATE), 600 * RATE)
     clean, faulty = FaultRun(model, audio, 0), FaultRun(model, audio, 1e-4)

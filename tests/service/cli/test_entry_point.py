@@ -55,6 +55,7 @@ def test_verbose_may_stand_anywhere_but_among_plain_arguments():
     assert with_verbose_first(["detect", "--", "-v"]) == ["detect", "--", "-v"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "offered"), [("kwscope model i", ["identify", "import"]), ("kwscope serve --engine bo", ["board", "both"])]
 )

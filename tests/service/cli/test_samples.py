@@ -18,6 +18,7 @@ def samples(*arguments, data, **options):
     return json.loads(kwscope("samples", *arguments, "--data", data, "--json", **options).stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baud", [921600, 230400], ids=["streamed", "clip by clip"])
 def test_a_board_recording_is_exactly_what_the_board_sent(tmp_path, baud):
     heard = take_of([0.6, 1.9], 2.6)
@@ -72,6 +73,7 @@ def test_a_misspelt_split_or_folder_is_not_an_empty_list(tmp_path):
     assert "is a file" in kwscope("samples", "list", "--data", tmp_path / "notes.txt", status=2).stderr
 
 
+@pytest.mark.slow
 def test_watch_stores_each_version_of_one_file(tmp_path):
     (folder := tmp_path / "build").mkdir()
     command = [*COMMAND, "samples", "import", "--watch", folder, "--count", "2", "--data", tmp_path, "--json"]

@@ -87,6 +87,7 @@ def assert_runs_as_onnxruntime(client, model, scale=1):
         np.testing.assert_allclose(client.tensor(tensor)[Output.SCORES], expected, atol=2e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "output"),
     [
@@ -115,6 +116,7 @@ def test_the_shipped_models_activations_share_their_memory():
     assert table.plan_arena()[1] < sum(layer.size for layer in table.layers) / 2
 
 
+@pytest.mark.slow
 def test_the_input_is_made_as_the_model_says_and_the_embedding_feeds_the_last_layer(tmp_path):
     how = {"layout": "coefficient_major", "scale": 0.5, "zero_point": 20, "clamp": (0, 30), "rounding": "floor"}
     model = small_model(residual, input=how, frames=7)
@@ -127,6 +129,7 @@ def test_the_input_is_made_as_the_model_says_and_the_embedding_feeds_the_last_la
     np.testing.assert_allclose(model.probabilities(logits), model.score_clips(audio[None]), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_single_logit_becomes_a_probability(tmp_path):
     def body(graph, tensor, frames, coefficients):
         return graph.op("MatMul", graph.op("Flatten", tensor), graph.random(frames * coefficients, 1))
@@ -143,6 +146,7 @@ def published(name):
     return Model(name, needs.reference(f"models/{name}.onnx").read_bytes(), spec)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["arm_ds_cnn_s", "arm_ds_cnn_l", "mlperf_ds_cnn_float"])
 def test_published_float_models_run(name, tmp_path):
     model = published(name)

@@ -1,15 +1,13 @@
 """Writing the folder, again and again, without losing a user's work."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
 import service.firmware
 from service.firmware import FirmwareError, write_firmware
 from service.firmware.folder import MANIFEST
-from tests.rigs import needs
+from tests.rigs.command import kwscope
 from tests.rigs.firmware_models import SMALL_FRONT_END, small_model
 
 PORT, DESCRIPTION = "ports/gap9/kws_gap9.c", "model/kws_model.h"
@@ -73,13 +71,9 @@ def test_a_model_that_firmware_cannot_describe_writes_nothing(tmp_path, changes,
 
 
 def test_the_command(tmp_path):
-    def run(*arguments):
-        command = [sys.executable, "-m", "service", "firmware", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, check=False, cwd=needs.ROOT)
-
-    assert "model/kws_layers.h" in json.loads(run(tmp_path, "--json").stdout)["written"]
-    refused = run(tmp_path / "Makefile")
-    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "model/kws_layers.h" in json.loads(kwscope("firmware", tmp_path, "--json").stdout)["written"]
+    refused = kwscope("firmware", tmp_path / "Makefile", status=2)
+    assert refused.stdout == ""
     assert "is a file; give the name of a folder" in refused.stderr
 
 

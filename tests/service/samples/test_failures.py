@@ -70,15 +70,18 @@ def run(script, folder, *wrapper):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.slow
 def test_sigkill_loses_nothing_acknowledged_and_leaves_nothing_partial(tmp_path):
     tally = kill_repeatedly(tmp_path, rounds=12)
     assert sum(count for what, count in tally.items() if what.startswith("killed")) == 24
 
 
+@pytest.mark.slow
 def test_writes_that_fail_half_way(tmp_path):
     run(SIZE_LIMIT, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", [FULL, READ_ONLY], ids=["full", "read-only"])
 def test_a_real_disk_that_refuses(tmp_path, script):
     private_mounts = ["unshare", "--map-root-user", "--mount"]

@@ -200,6 +200,7 @@ def test_a_later_catalogue_is_refused_and_left_alone(store):
     assert files_below(store.root) == ["catalogue.sqlite", "samples/yes/ana_nohash_0.wav"]
 
 
+@pytest.mark.slow
 def test_writers_never_overwrite_each_other_or_an_unlisted_file(store):
     unlisted = store.root / "samples" / "yes" / "ana_nohash_0.wav"
     unlisted.parent.mkdir(parents=True)

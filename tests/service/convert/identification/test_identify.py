@@ -23,6 +23,7 @@ def dataset(tmp_path_factory):
     return demo_dataset(tmp_path_factory.mktemp("dataset"), takes=4)
 
 
+@pytest.mark.slow
 def test_finds_offset_layout_and_label_order(tmp_path, dataset):
     plain = rewrapped(tmp_path / "m.onnx", ["n", 490], transposed=True, zero_point=128, order=ORDER)
     result = json.loads(kwscope("model", "identify", plain, dataset, "-o", tmp_path / "out.onnx", "--json").stdout)
@@ -34,6 +35,7 @@ def test_finds_offset_layout_and_label_order(tmp_path, dataset):
     assert [spec.frontend.preset, *(tie["preset"] for tie in spec.ties)] == tied
 
 
+@pytest.mark.slow
 def test_estimates_a_scale_that_the_graph_does_not_state(tmp_path, dataset):
     plain = rewrapped(tmp_path / "m.onnx", dtype="int8", scale=0.6, zero_point=72, scale_in_graph=False)
     model = identify(PlainGraph(plain), list_clips(dataset), Request(16000, 1000, 240, 0.6)).model
@@ -41,6 +43,7 @@ def test_estimates_a_scale_that_the_graph_does_not_state(tmp_path, dataset):
     assert any("estimates" in note for note in model.spec.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -70,6 +73,7 @@ def test_finds_the_conventions_of_a_model_made_here(tmp_path, dataset, settings)
     assert list(model.spec.labels[:10]) == sorted(LABELS[2:])
 
 
+@pytest.mark.slow
 def test_writes_nothing_for_a_model_that_knows_nothing(tmp_path, dataset):
     plain = linear(tmp_path / "m.onnx", ["n", 49, 10], 12)
     assert "No candidate works" in kwscope("model", "identify", plain, dataset, "-o", tmp_path / "out", status=1).stderr

@@ -16,6 +16,7 @@ from tests.rigs.pulp import stock_config, training_json
 from tests.rigs.signals import snr_db
 
 
+@pytest.mark.slow
 def test_the_librosa_branch_is_not_the_librosa_preset(tmp_path):
     audio = demo_clips()["yes"]
     sizes = {"n_mels": 40, "fmin": 20, "fmax": 4000, "hop_length": 320, "n_fft": 640}

@@ -34,6 +34,7 @@ def mean_right_score(model, clips):
     return model.score_clips(clips)[np.arange(len(clips)), 2 + np.arange(len(clips)) % 10].mean()
 
 
+@pytest.mark.slow
 def test_the_collected_samples_teach_the_noise_without_forgetting_the_quiet(tmp_path):
     write_samples(tmp_path / "samples")
     result = json.loads(kwscope("adapt", "--data", tmp_path, "--snr", -3, "--json", cwd=tmp_path).stdout)
@@ -50,6 +51,7 @@ def test_the_collected_samples_teach_the_noise_without_forgetting_the_quiet(tmp_
     assert not plain.metadata_props and plain.graph == onnx.load(tmp_path / result["written"]).graph
 
 
+@pytest.mark.slow
 def test_a_new_word_is_learnt_from_its_clips_alone(tmp_path):
     write_samples(tmp_path / "all", noise=False, warbles=20)
     shutil.move(tmp_path / "all" / "warble", tmp_path / "only" / "Warble")
@@ -64,6 +66,7 @@ def test_a_new_word_is_learnt_from_its_clips_alone(tmp_path):
     assert np.allclose(SplitModel(adapted).layer.bias[:12], SplitModel(SHIPPED).layer.bias)
 
 
+@pytest.mark.slow
 def test_the_bias_free_c_array_compiles_and_scores_as_the_model_does(tmp_path):
     samples = write_samples(tmp_path / "samples", warbles=10)
     kwscope("adapt", samples, "--add", "warble", "--no-bias", "-o", tmp_path / "odda.onnx")

@@ -51,6 +51,7 @@ def connection(request, tmp_path_factory):
         yield opened
 
 
+@pytest.mark.slow
 def test_steps_match_plain_sgd_change_the_scores_and_can_be_undone(connection):
     board, original = BoardLayer(connection), SPLIT.layer.stacked
     assert board.read() == pytest.approx(original, abs=1e-6)
@@ -100,6 +101,7 @@ def test_a_reset_in_mid_training_is_noticed():
             board.learn(CLIPS[0], 1, 0.01)
 
 
+@pytest.mark.slow
 def test_a_board_that_cannot_learn_or_runs_another_model_is_refused():
     with Connection(toy_board().port_settings()) as connection, pytest.raises(Refused, match="does not learn"):
         BoardLayer(connection)
@@ -110,6 +112,7 @@ def test_a_board_that_cannot_learn_or_runs_another_model_is_refused():
         BoardTrainer(connection, SplitModel(load_model(SHIPPED_MODEL)))
 
 
+@pytest.mark.slow
 def test_the_command_trains_reads_and_restores_the_firmware(tmp_path):
     shipped = load_model(SHIPPED_MODEL)
     with run_native(build_native(write_folder(tmp_path, shipped))) as port:

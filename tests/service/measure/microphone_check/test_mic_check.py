@@ -60,6 +60,7 @@ def test_the_true_rate_is_found_through_late_blocks():
     assert true_rate(blocks) == pytest.approx(15625, rel=0.002)
 
 
+@pytest.mark.slow
 def test_a_vesper_board_gives_the_host_the_very_samples_that_its_mfcc_reads(tmp_path):
     # 15 kHz would not survive a resampler; taking every third sample folds it to 1 kHz.
     sound = np.rint(4000 * np.sin(2 * np.pi * 15000 * np.arange(48000) / 48000)).astype(np.int16)
@@ -74,6 +75,7 @@ def test_a_vesper_board_gives_the_host_the_very_samples_that_its_mfcc_reads(tmp_
     np.testing.assert_array_equal(tensors[Output.INPUT], (np.floor(tensors[Output.FEATURES][:, :10]) + 128) % 256 - 128)
 
 
+@pytest.mark.slow
 def test_the_command_finds_the_vespers_six_decibels(tmp_path):
     (tmp_path / "clips" / "yes").mkdir(parents=True)
     soundfile.write(tmp_path / "clips" / "yes" / "a.wav", words(0.2, count=1), RATE)

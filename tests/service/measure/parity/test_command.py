@@ -41,6 +41,7 @@ def wav(tmp_path):
     return tmp_path / "probe.wav"
 
 
+@pytest.mark.slow
 def test_a_dump_is_explained_and_the_written_config_reproduces_it(tmp_path, wav):
     other = plain_mfcc(emphasis=0.93, fmin=141)
     dump, config, report = tmp_path / "a&b.csv", tmp_path / "out.json", tmp_path / "report.html"
@@ -56,6 +57,7 @@ def test_a_dump_is_explained_and_the_written_config_reproduces_it(tmp_path, wav)
     assert not re.search(r"https?:", html)
 
 
+@pytest.mark.slow
 def test_no_config_is_written_for_what_nothing_explains(tmp_path, wav):
     np.save(tmp_path / "dump.npy", plain_mfcc(OTHER_SPEECH))
     result = parity(
@@ -80,6 +82,7 @@ def test_a_boards_config_is_priced_on_a_dataset(tmp_path):
     assert result["cost"]["accuracy_lost"] == result["cost"]["changed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library", ["python_speech_features", "librosa", "kaldi"])
 def test_a_library_matches_its_preset_and_is_explained_against_another(library):
     clips = probes.probe_clips(16000, 16000)
@@ -89,12 +92,14 @@ def test_a_library_matches_its_preset_and_is_explained_against_another(library):
         assert (result["match"], result["preset"]) == ((True, None) if preset == library else (False, library))
 
 
+@pytest.mark.slow
 def test_the_virtual_board_passes_in_fixed_point_and_fails_with_another_window(tmp_path):
     assert parity("--board", "virtual", "--virtual-dtype", "fix16", status=0)["match"]
     other = written(tmp_path / "board.json", {**SETTINGS, "n_mfcc": 10, "win_func": "hamming"})
     assert stages(parity("--board", "virtual", "--virtual-config", other, status=1)) == ["window"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("right", "wrong", "expected"),
     [
@@ -114,6 +119,7 @@ def test_the_c_firmware_is_diagnosed_through_the_link(tmp_path, right, wrong, ex
     assert stages(result) == expected
 
 
+@pytest.mark.slow
 def test_ties_of_an_identified_model_are_warned_of(tmp_path):
     model = load_model(SHIPPED_MODEL)
     save_model(tmp_path / "tied.onnx", model.data, model.spec.with_changes(ties=({"fmax": 3800},)))
@@ -151,6 +157,7 @@ def test_a_board_whose_features_match_still_pays_for_its_bytes(tmp_path):
     assert json.loads(comparison.config_file)["byte_cast"] == "floor_wrap"
 
 
+@pytest.mark.slow
 def test_a_library_that_does_not_load_is_not_called_absent(tmp_path):
     (tmp_path / "torchaudio.py").write_text("raise OSError('libcudart.so: cannot open shared object file')")
     error = kwscope_process("parity", "--library", "torchaudio", status=2, env={"PYTHONPATH": str(tmp_path)}).stderr

@@ -35,6 +35,7 @@ def shuffle_weights(folder, which):
     edit(header, rf"({name}\[[^{{]*\{{)([^}}]*)", shuffled)
 
 
+@pytest.mark.slow
 def test_qemu_passes_and_fails_once_its_weights_are_altered(tmp_path, model, clips):
     folder, report = firmware.write_folder(tmp_path, model), tmp_path / "junit.xml"
     with firmware.run_qemu(firmware.build_rv32(folder)) as port:
@@ -51,6 +52,7 @@ def test_qemu_passes_and_fails_once_its_weights_are_altered(tmp_path, model, cli
     assert "The backbone differs" in ElementTree.parse(report).find("testsuite[@failures='1']/testcase/failure").text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("part", "alter"),
     [
@@ -65,6 +67,7 @@ def test_the_altered_part_of_the_native_firmware_is_named(run, tmp_path, model, 
         assert parts(run("validate", clips, "--board", port, status=1)) == [part]
 
 
+@pytest.mark.slow
 def test_sending_tensors_leaves_the_boards_front_end_out(run, tmp_path, clips):
     config = tmp_path / "board.json"
     config.write_text(json.dumps(json.loads(SHIPPED_CONFIG.read_text()) | {"fmin": 1500, "fmax": 7900}))
@@ -73,6 +76,7 @@ def test_sending_tensors_leaves_the_boards_front_end_out(run, tmp_path, clips):
     assert run("validate", clips, *board, "--send", "tensors")["score_error"]["max"] < 1e-5
 
 
+@pytest.mark.slow
 def test_a_run_leaves_a_log_a_profile_and_a_summary(run, tmp_path):
     result = run("validate", "--random", 12, "--board", "virtual", "--virtual-faults", 1e-5, "--out", tmp_path)
     rows = list(csv.DictReader((tmp_path / "frames.csv").read_text().splitlines()))
@@ -109,11 +113,13 @@ def statuses(result):
     return [step["status"] for step in result["steps"]]
 
 
+@pytest.mark.slow
 def test_board_test_skips_a_microphone_that_is_not_there(run, tmp_path, model):
     with firmware.run_native(firmware.build_native(firmware.write_folder(tmp_path, model))) as port:
         assert statuses(run("board", "test", port)) == ["ok"] * 4 + ["skipped"]
 
 
+@pytest.mark.slow
 def test_board_test_measures_no_more_than_the_wire_carries(run):
     steps = run("board", "test", "--board", "virtual", "--baud", 230400)["steps"]
     assert all(0 < step["figures"]["bytes_per_second"] < 23040 for step in steps[2:4])
@@ -121,6 +127,7 @@ def test_board_test_measures_no_more_than_the_wire_carries(run):
     assert steps[4]["figures"]["seconds"] == 1
 
 
+@pytest.mark.slow
 def test_board_test_stops_where_a_link_fails(run):
     with serving(lambda uart: None) as silent:
         assert statuses(run("board", "test", silent, status=1)) == ["failed"] + ["skipped"] * 4
@@ -128,5 +135,6 @@ def test_board_test_stops_where_a_link_fails(run):
     assert result["stopped_at"] in ("echo", "to board", "from board")
 
 
+@pytest.mark.slow
 def test_random_audio_is_the_same_on_both_sides(run):
     assert run("validate", "--random", 20, "--board", "virtual")["score_error"]["max"] < 1e-4

@@ -51,6 +51,7 @@ def test_an_integer_input_needs_its_scale(run):
         run("validate", "--random", 1, "--board", url, "--protocol", "mlperf", "--input-type", "int8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "kind"), [(2, "float"), (3, "float"), (2, "int8"), (3, "int8"), (3, "int16"), (2, "q7")]
 )
