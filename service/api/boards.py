@@ -2,6 +2,7 @@
 
 import os
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from frontend_dsp import KwscopeError
 from mcu_bridge import Connection
@@ -47,52 +48,33 @@ def open_board(
     Raises:
         BoardError: On entering the block, if the port cannot be opened or nothing there speaks the kwscope link.
     """
-    choice = board_choice(
-        board,
-        baud=baud,
-        dtr=dtr,
-        rts=rts,
-        trace=trace,
-        virtual_config=virtual_config,
-        virtual_preset=virtual_preset,
-        virtual_dtype=virtual_dtype,
-        virtual_mic=virtual_mic,
-        virtual_vesper=virtual_vesper,
-        virtual_faults=virtual_faults,
-    )
-    return opening.open_board(choice, as_model(model))
-
-
-def board_choice(
-    board: AnyPath,
-    *,
-    baud: int | str | None = None,
-    dtr: bool = True,
-    rts: bool = True,
-    trace: AnyPath | None = None,
-    virtual_config: AnyConfig | None = None,
-    virtual_preset: str | None = None,
-    virtual_dtype: str | None = None,
-    virtual_mic: AnyPath | None = None,
-    virtual_vesper: bool = False,
-    virtual_faults: float = 0.0,
-) -> BoardChoice:
-    """The options of `open_board`, checked, and with the virtual board's config read."""
-    if not isinstance(board, str | os.PathLike):
-        raise KwscopeError(f'a board is named by its port, or "virtual"; this is a {type(board).__name__}')
-    described = (virtual_config, virtual_preset, virtual_dtype, virtual_mic, virtual_vesper, virtual_faults)
-    if board != VIRTUAL and any(described):
-        raise KwscopeError("the --virtual options describe the virtual board; add --board virtual, or leave them out")
-    has_config = virtual_config or virtual_preset
-    return BoardChoice(
-        os.fspath(board),
+    choice = BoardChoice(
+        as_address(board),
         baud,
         dtr,
         rts,
         as_optional_path(trace, "trace"),
-        open_board_config(virtual_config or SHIPPED_CONFIG, virtual_preset) if has_config else None,
-        virtual_dtype,
-        as_optional_path(virtual_mic, "virtual_mic"),
-        virtual_faults,
-        virtual_vesper,
+        virtual_dtype=virtual_dtype,
+        virtual_microphone=as_optional_path(virtual_mic, "virtual_mic"),
+        virtual_faults=virtual_faults,
+        virtual_vesper=virtual_vesper,
+    )
+    return opening.open_board(completed(choice, virtual_config, virtual_preset), as_model(model))
+
+
+def as_address(board: AnyPath) -> str:
+    if not isinstance(board, str | os.PathLike):
+        raise KwscopeError(f'a board is named by its port, or "virtual"; this is a {type(board).__name__}')
+    return os.fspath(board)
+
+
+def completed(choice: BoardChoice, config: AnyConfig | None, preset: str | None) -> BoardChoice:
+    """`choice` with the virtual board's config read, once it is known that a real board has no such options."""
+    described = (choice.virtual_dtype, choice.virtual_microphone, choice.virtual_vesper, choice.virtual_faults)
+    if choice.board != VIRTUAL and any((config, preset, *described)):
+        raise KwscopeError("the --virtual options describe the virtual board; add --board virtual, or leave them out")
+    return (
+        replace(choice, virtual_config=open_board_config(config or SHIPPED_CONFIG, preset))
+        if config or preset
+        else choice
     )

@@ -16,7 +16,7 @@ from frontend_dsp.arrays import Float32, fit_length
 from frontend_dsp.parity import Cause, Dump, Units, read_dump
 from mcu_bridge import Connection
 from service.api.arrays import is_file, whole_recording
-from service.api.boards import board_choice
+from service.api.boards import as_address
 from service.api.configs import AnyConfig, config_name, open_board_config, open_config
 from service.api.models import AnyModel, as_model
 from service.api.paths import AnyPath, as_path
@@ -215,7 +215,7 @@ def _board_side(
 ) -> sides.Side:
     if isinstance(board, Connection):
         return sides.board_side(board, ours, sent)
-    choice = board if isinstance(board, BoardChoice) else board_choice(board)
+    choice = board if isinstance(board, BoardChoice) else BoardChoice(as_address(board))
     if choice.board == VIRTUAL and not model and not choice.virtual_config:
         choice = replace(choice, virtual_config=ours)
     with open_board(choice, as_model(model)) as connection:

@@ -81,10 +81,21 @@ class BoardOptions:
 
     def choice(self, default: str = "") -> "BoardChoice":
         """For opening the board; `default` stands in for a missing --board."""
-        from service.api.boards import board_choice
+        from service.api.boards import completed
+        from service.board import BoardChoice
 
-        link = {name: value for name, value in vars(self).items() if name not in ("address", *_STOCK_OPTIONS)}
-        return board_choice(default if self.address is None else self.address, **link)
+        choice = BoardChoice(
+            default if self.address is None else self.address,
+            self.baud,
+            self.dtr,
+            self.rts,
+            self.trace,
+            virtual_dtype=self.virtual_dtype,
+            virtual_microphone=self.virtual_mic,
+            virtual_faults=self.virtual_faults,
+            virtual_vesper=self.virtual_vesper,
+        )
+        return completed(choice, self.virtual_config, self.virtual_preset)
 
     def choice_if_named(self) -> "BoardChoice | None":
         return None if self.address is None else self.choice()

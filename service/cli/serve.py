@@ -76,9 +76,9 @@ def serve(
     no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
 ) -> None:
     """Listen, and show keywords on a dashboard."""
-    from service.live.model_choices import ModelChoices, first_usable
+    from service.live.model_choices import ModelChoices
     from service.live.saved_settings import SavedSettings
-    from service.live.start_up import StartRequest, start
+    from service.live.start_up import StartRequest, model_and_folder, start
     from service.live.workbench import Workbench
     from service.server import hosting
     from service.server.app import create_app
@@ -96,10 +96,8 @@ def serve(
         threshold=threshold,
         keep_model=model is not None and not model.is_dir(),
     )
-    folder = model.parent if model else None
-    if model and model.is_dir():
-        folder, model = model, first_usable(model)
-    first_model = open_model(model, config, labels, provider)
+    first_path, folder = model_and_folder(model)
+    first_model = open_model(first_path, config, labels, provider)
     endpoint = hosting.open_endpoint(host, port, token, tls_cert, tls_key)
     workbench = Workbench(first_model, data_folder(data))
     workbench.board_defaults, workbench.tell = choice, tell

@@ -4,12 +4,13 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from frontend_dsp import KwscopeError
 from mcu_bridge import Mode, StockReader
 from service.board import BoardChoice
 from service.live.board.plan import EngineChoice
-from service.live.model_choices import ModelChoices
+from service.live.model_choices import ModelChoices, first_usable
 from service.live.offered_ports import connect_offered
 from service.live.saved_settings import SavedSettings
 from service.live.workbench import FileChoice, Workbench
@@ -35,6 +36,13 @@ class StartRequest:
     threshold: float | None = None
     keep_model: bool = False
     """Whether the workbench's model was asked for by name, and so wins over a saved one."""
+
+
+def model_and_folder(path: Path | None) -> tuple[Path | None, Path | None]:
+    """The model to open first, and the folder whose others are offered. `path` names either; None is the shipped."""
+    if path is None:
+        return None, None
+    return (first_usable(path), path) if path.is_dir() else (path, path.parent)
 
 
 def start(
