@@ -62,7 +62,8 @@ def crowd(server: Server, count: int, opening: bytes, rest: bytes, wanted: bytes
             client = stack.enter_context(raw_connection(server, opening))
             if rest and b"websocket" in opening:
                 read_until(client, b"\r\n\r\n")
-            client.sendall(rest)
+            with contextlib.suppress(ConnectionError):  # The refusal may come before all is sent.
+                client.sendall(rest)
         answer = read_until(client, wanted)
     return answer[answer.index(wanted) :].decode(errors="ignore")
 
@@ -76,10 +77,10 @@ def server_trials(server: Server) -> Iterator[Trial]:
 
     most = limits.MAX_MESSAGE_BYTES
     yield past("exceeds limit", 1, handshake(AUDIO), frame_head(most + 1) + bytes(most))
-    yield past("256 MB of large messages", 16, handshake(AUDIO), frame_head(most) + bytes(most - 1))
+    yield past("256 MB of large messages", 16, handshake(AUDIO), frame_head(most) + bytes(most))
     yield past("limit of 500 audio streams", 501, handshake(AUDIO))
     yield past("limit of 100 dashboards", 101, handshake("/ws/events"))
-    yield past("limit of 800 connections", 801, b"GET /")
+    yield past("limit of 800 connections", 801, request_head("/api/settings", 10, "PATCH"))
     yield past("limit of 64 MB", 1, request_head(SAMPLE, 10**10))
     yield past("limit of 4 MB", 1, request_head("/api/settings", 10**10, "PATCH"))
     yield past("256 MB of uploads", 5, request_head(SAMPLE, 64_000_000), bytes(60_000_000))

@@ -11,7 +11,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from service.server import limits
 
 _IS_UPLOAD = "kwscope.is_upload"
-_SMALL_BODY_BYTES = 1 << 17
 
 
 class BodyLimits:
@@ -37,7 +36,7 @@ class BodyLimits:
             received += size
             self._held_bytes += size
             _check_size(received, scope)
-            if received > _SMALL_BODY_BYTES and self._held_bytes > limits.MAX_HELD_BYTES:
+            if received > limits.SMALL_BYTES and self._held_bytes > limits.MAX_HELD_BYTES:
                 raise HTTPException(
                     429, f"over {limits.MAX_HELD_BYTES // 10**6} MB of uploads are waiting; send this one again later"
                 )

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import errno
-import functools
 import gc
 import logging
 import re
@@ -13,7 +12,6 @@ import socket
 import ssl
 import sys
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,15 +20,17 @@ import uvicorn
 from fastapi import FastAPI
 
 from frontend_dsp import KwscopeError
-from service.server.gate import Gate, Load
+from service.server.connections import ConnectionLimits
 from service.server.guard import is_loopback
 from service.server.limits import MAX_MESSAGE_BYTES
+from service.server.messages import MessageLimits
 
 _MOST_OPEN_FILES = 4096
 _GRACE_SECONDS = 0.5
+_START_POLL_SECONDS = 0.005
 _SIGNAL_POLL_SECONDS = 0.1
-_SWEEP_SECONDS = 10.0
 _WINDOWS_ADDRESS_IN_USE = 10048
+_NOT_OUR_FAULT = re.compile("graceful shutdown exceeded|without completing response|Invalid UTF-8 sequence")
 
 
 @dataclass(frozen=True)
@@ -89,29 +89,12 @@ def _check_tls(certificate: Path | None, key: Path | None) -> None:
         ) from None
 
 
-class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, on_ready: Callable[[], None]) -> None:
-        super().__init__(config)
-        self._on_ready = on_ready
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        self._on_ready()
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # A client that has stopped reading would hold its connection, and so the exit, for good.
-        for connection in list(self.server_state.connections):
-            if connection.transport.get_write_buffer_size():
-                connection.transport.abort()
-        await super().shutdown(sockets)
-
-
 def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None]) -> None:
     """Serve until SIGINT or SIGTERM."""
     _allow_open_files()
     config = uvicorn.Config(
-        app,
-        http=functools.partial(Gate, Load()),  # type: ignore[arg-type]  # Typed as a class; only called.
+        ConnectionLimits(MessageLimits(app)),
+        http="h11",
         ws="websockets-sansio",
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
@@ -123,7 +106,7 @@ def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None]) -> None:
         ssl_certfile=endpoint.certificate,
         ssl_keyfile=endpoint.key,
     )
-    server, failures = _Server(config, on_ready), []
+    server, failures = uvicorn.Server(config), []
 
     def serve() -> None:
         try:
@@ -136,15 +119,14 @@ def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None]) -> None:
     logging.getLogger("uvicorn.error").addFilter(_is_our_fault)
     # The threads of slow handlers inherit `daemon` from this one; otherwise the exit would wait for them.
     thread = threading.Thread(target=serve, name="server", daemon=True)
-    gc.freeze()  # Spares each sweep, and the exit, every library's objects.
+    gc.freeze()  # Spares each collection, and the exit, every library's objects.
     thread.start()
-    swept_at = time.monotonic()
+    while thread.is_alive() and not server.started:
+        thread.join(_START_POLL_SECONDS)
+    if server.started:
+        on_ready()
     while thread.is_alive():
         thread.join(_SIGNAL_POLL_SECONDS)  # On Windows no signal interrupts a wait.
-        # Ended streams are cycles that hold audio and a model. Python goes by counts, and would keep them for hours.
-        if time.monotonic() > swept_at + _SWEEP_SECONDS:
-            gc.collect()
-            swept_at = time.monotonic()
     gc.freeze()
     if failures:
         raise failures[0]
@@ -163,6 +145,6 @@ def _allow_open_files() -> None:
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """Requests that Ctrl-C cuts short are no error, and a client whose text is not UTF-8 is told so itself."""
+    """A request that Ctrl-C or a stall cuts short is no error, and a client whose text is not UTF-8 is told so."""
     was_cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
-    return not (was_cancelled or re.search("graceful shutdown exceeded|Invalid UTF-8 sequence", str(record.msg)))
+    return not (was_cancelled or _NOT_OUR_FAULT.search(str(record.msg)))

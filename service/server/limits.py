@@ -5,6 +5,8 @@ MAX_UPLOAD_BYTES = 64_000_000
 MAX_JSON_BYTES = 4_000_000
 MAX_HELD_BYTES = 256_000_000
 """Of all uploads in memory, and again of all websocket messages."""
+SMALL_BYTES = 128 * 2**10
+"""A body or a message up to this size passes even then, so that live audio and the page go on."""
 UPLOADS_AT_WORK = 2
 """Decoding needs far more memory than the upload itself, so the others wait."""
 
@@ -13,7 +15,7 @@ MAX_DASHBOARDS = 100
 MAX_CONNECTIONS = 800
 """pyserial waits with select(), which fails on a descriptor past 1023."""
 
-READING_SHARE = 0.1
-"""Of the event loop's time, for parsing what one connection sends."""
+MESSAGES_PER_SECOND = 5000
+"""From one websocket. In pieces of 10 ms, that is fifty times the speed of live audio."""
 STALL_SECONDS = 30.0
-"""How long an unfinished request, or an answer that is not read, may stand still."""
+"""How long an unfinished body, or an answer that is not read, may stand still."""

@@ -3,7 +3,9 @@ import itertools
 import json
 import select
 import threading
+import time
 
+import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosedError
 
@@ -11,7 +13,6 @@ from frontend_dsp.arrays import to_int16
 from service.audio.files import encode_wav, read_audio
 from service.server import limits
 from tests.rigs.raw_client import (
-    PING,
     TEXT,
     cut,
     frame_head,
@@ -38,7 +39,7 @@ def server():
 def small_server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
     (folder / "sitecustomize.py").write_text(
-        f"from service.server import limits\nvars(limits).update({SMALL}, STALL_SECONDS=4)\n"
+        f"from service.server import limits\nvars(limits).update({SMALL}, STALL_SECONDS=4, MESSAGES_PER_SECOND=50)\n"
     )
     with serve("--source", "none", env={"PYTHONPATH": str(folder)}) as running:
         yield running
@@ -73,26 +74,49 @@ def test_one_socket_too_many_is_told_why(small_server, path, most, kind):
 
 def test_one_connection_too_many_is_told_why_and_idle_ones_make_room(small_server):
     with contextlib.ExitStack() as stack:
-        idle = [stack.enter_context(raw_connection(small_server, b"GET /api")) for _ in range(13)]
-        assert b" 429 " in read_until(idle[-1], b"limit of 12 connections")
-        with contextlib.suppress(ConnectionResetError):
-            assert idle[0].recv(1) == b""
+        head = request_head("/api/settings", 10, "PATCH")
+        idle = [stack.enter_context(raw_connection(small_server, head)) for _ in range(12)]
+        for opening in (request_head("/api/status", 0, "GET"), handshake(AUDIO)):
+            with raw_connection(small_server, opening) as surplus:
+                assert b" 429 " in read_until(surplus, b"limit of 12 connections")
+        assert b" 408 " in idle[0].makefile("rb").read()
         wait_until(lambda: small_server.http.get("/api/status").is_success)
+
+
+def test_answers_that_are_not_read_are_given_up(small_server):
+    noise = encode_wav(np.random.default_rng(0).uniform(-0.1, 0.1, 250_000).astype(np.float32), 1000)
+    sample = small_server.http.post("/api/samples?label=_background_noise_", content=noise).json()["id"]
+    head = request_head(f"/api/samples/{sample}/audio", 0, "GET")
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(raw_connection(small_server, head, receive_buffer=65536)) for _ in range(12)]
+        for client in clients:
+            assert b" 200 " in read_until(client, b"\r\n\r\n")
+        wait_until(lambda: small_server.http.get("/api/status").is_success)
+        assert min(len(client.makefile("rb").read(7_900_000)) for client in clients) < 7_900_000
+    assert len(small_server.http.get(f"/api/samples/{sample}/audio").content) == 8_000_044
+    assert "ERROR" not in small_server.stderr()
 
 
 def test_a_message_over_the_limit_is_refused_by_its_head(server):
     with raw_websocket(server, AUDIO) as client:
-        client.sendall(frame_head(limits.MAX_MESSAGE_BYTES + 1) + bytes(1_000_000))
+        with contextlib.suppress(ConnectionError):
+            client.sendall(frame_head(limits.MAX_MESSAGE_BYTES + 1) + bytes(1_000_000))
         assert (1009).to_bytes(2) in read_until(client, b"exceeds limit")
 
 
 def test_large_messages_share_a_budget_that_small_ones_are_spared(small_server):
     with raw_websocket(small_server, AUDIO) as first, raw_websocket(small_server, AUDIO) as second:
         for client in (first, second):
-            client.sendall(frame_head(2_000_000) + bytes(990_000))
+            client.sendall(frame_head(990_000) + bytes(990_000))
         refused = select.select([first, second], [], [], 30)[0][0]
         assert (1013).to_bytes(2) in read_until(refused, b"send smaller pieces")
         assert hears_yes(small_server)
+    wait_until(lambda: not small_server.status()["streams"])
+    with small_server.socket(AUDIO) as audio:
+        for _ in range(2):
+            audio.send(bytes(990_000))
+        audio.send('{"type": "end"}')
+        assert list(audio) == []
 
 
 @pytest.mark.parametrize(
@@ -142,7 +166,17 @@ def test_requests_that_wait_for_a_take_hold_up_no_other_route(server):
         assert not select.select(waiting, [], [], 0)[0]
 
 
-@pytest.mark.parametrize("message", [frame_head(1) + b"\0", frame_head(0), frame_head(125, PING) + bytes(125)])
+def test_messages_are_held_to_their_pace_and_none_is_dropped(small_server):
+    with small_server.socket(AUDIO) as audio:
+        started = time.monotonic()
+        for piece in np.split(to_int16(YES), 100):
+            audio.send(piece.tobytes())
+        audio.send('{"type": "end"}')
+        assert [json.loads(message)["label"] for message in audio] == ["yes"]
+        assert time.monotonic() - started > 1.9
+
+
+@pytest.mark.parametrize("message", [frame_head(1) + b"\0", frame_head(0)])
 def test_a_client_that_floods_and_reads_nothing_is_made_to_wait(server, message):
     done, waited = threading.Event(), threading.Event()
 
