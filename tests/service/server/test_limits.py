@@ -74,11 +74,18 @@ def test_one_socket_too_many_is_told_why(small_server, path, most, kind):
 
 def test_one_connection_too_many_is_told_why_and_idle_ones_make_room(small_server):
     with contextlib.ExitStack() as stack:
-        head = request_head("/api/settings", 10, "PATCH")
-        idle = [stack.enter_context(raw_connection(small_server, head)) for _ in range(12)]
+
+        def admitted():
+            """None while a client of an earlier test still has the place."""
+            client = stack.enter_context(raw_connection(small_server, head))
+            return client if b" 100 " in read_until(client, b"\r\n\r\n") else None
+
+        head = request_head("/api/settings", 10, "PATCH").replace(b"Host", b"Expect: 100-continue\r\nHost")
+        idle = [wait_until(admitted) for _ in range(12)]
         for opening in (request_head("/api/status", 0, "GET"), handshake(AUDIO)):
-            with raw_connection(small_server, opening) as surplus:
-                assert b" 429 " in read_until(surplus, b"limit of 12 connections")
+            with raw_connection(small_server, opening) as surplus, surplus.makefile("rb") as answer:
+                assert b" 429 " in answer.readline()
+                assert b"limit of 12 connections" in answer.read()
         assert b" 408 " in idle[0].makefile("rb").read()
         wait_until(lambda: small_server.http.get("/api/status").is_success)
 
