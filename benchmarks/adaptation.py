@@ -23,12 +23,11 @@ import numpy as np
 from frontend_dsp.arrays import Float32
 from service.audio.dataset import Clip, draw_clips, list_clips, list_recordings, read_clips
 from service.audio.files import encode_wav, read_audio
-from service.audio.mixing import noise_cut
+from service.audio.mixing import noise_cut, rms
 from service.board import BoardChoice, open_board
 from service.learn.adaptation.adapting import Options, adapt, judged
 from service.learn.adaptation.audio_split import gather
 from service.learn.adaptation.on_board import BoardTrainer
-from service.learn.training.augmentation import rms
 from service.locations import SHIPPED_MODEL
 from service.measure.calibration.detector_trials import DetectorTrials
 from service.measure.calibration.recordings import clip_recordings

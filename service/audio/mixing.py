@@ -1,4 +1,4 @@
-"""Cuts of noise, and where the word lies in a clip."""
+"""Levels, cuts of noise, and where the word lies in a clip."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,23 @@ from frontend_dsp.arrays import Float32
 
 _STEPS_A_SECOND = 100
 _WORD_RANGE_DB = 20
+_ACTIVE_RANGE_DB = 15
+
+
+def rms(samples: Float32) -> float:
+    return float(np.sqrt(samples @ samples / max(1, len(samples)))) + 1e-9
+
+
+def from_db(decibels: float) -> np.float32:
+    return np.float32(10 ** (decibels / 20))
+
+
+def active_level(samples: Float32, rate: int) -> float:
+    """The RMS of the 20 ms frames within 15 dB of the loudest: a word's level, whatever silence surrounds it."""
+    step = min(rate // 50, len(samples))
+    frames = samples[: len(samples) // step * step].reshape(-1, step)
+    power = np.einsum("ij,ij->i", frames, frames) / step
+    return float(np.sqrt(power[power >= power.max() * 10 ** (-_ACTIVE_RANGE_DB / 10)].mean())) + 1e-9
 
 
 def noise_cut(noises: Sequence[Float32], length: int, rng: np.random.Generator) -> Float32:

@@ -16,6 +16,7 @@ from service.locations import SHIPPED_CONFIG, SHIPPED_MODEL
 class Architecture(StrEnum):
     temporal = "temporal"
     temporal_wide = "temporal-wide"
+    temporal_deep = "temporal-deep"
     s = "s"
     m = "m"
     l = "l"  # noqa: E741
@@ -30,8 +31,12 @@ def train(
     dataset: DatasetArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = Path("model.onnx"),
     talk: Annotated[
-        Path | None, typer.Option(help="Recordings of ordinary speech without the keywords, against false alarms.")
+        Path | None, typer.Option(help="Ordinary speech without the keywords: to be ignored, and heard through.")
     ] = None,
+    noise: Annotated[
+        list[Path] | None, typer.Option(help="Steady noise to mix under the words: a file or a folder. Repeatable.")
+    ] = None,
+    music: Annotated[list[Path] | None, typer.Option(help="Music or other sounds, likewise. Repeatable.")] = None,
     words: Annotated[
         str, typer.Option(help="Keywords, with commas.", show_default="the ten commands, or else every folder")
     ] = "",
@@ -39,7 +44,7 @@ def train(
         Path | None, typer.Option("--config", "-c", help="The front end.", show_default="the shipped one")
     ] = None,
     extra: Annotated[
-        Path | None, typer.Option(help="A second dataset, such as synthetic words, for 7% of the examples.")
+        list[Path] | None, typer.Option(help="More clips, such as synthetic words, for 7% of examples. Repeatable.")
     ] = None,
     architecture: Annotated[
         Architecture | None, typer.Option("--arch", help="s, m and l are Arm's DS-CNNs.", show_default="temporal")
@@ -63,6 +68,9 @@ def train(
     smoothing_ms: Annotated[
         int, typer.Option(min=0, max=1000, help="The detector's; longer gives fewer false alarms, and more delay.")
     ] = 200,
+    quick_ms: Annotated[
+        int, typer.Option(min=0, max=1000, help="The detector's shorter average, on which a sure word fires sooner.")
+    ] = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a keyword model. After Ctrl-C, the same command goes on from the last epoch."""
@@ -81,7 +89,9 @@ def train(
     from service.output_files import check_writable
 
     check_writable(output, inputs=[model, teacher, config, SHIPPED_MODEL if fine_tune else None])
-    detector = DetectorSettings(smoothing_ms=smoothing_ms).with_threshold(threshold)
+    if quick_ms and quick_ms >= smoothing_ms:
+        raise KwscopeError(f"--quick-ms must be shorter than --smoothing-ms, which is {smoothing_ms}")
+    detector = DetectorSettings(smoothing_ms=smoothing_ms, quick_ms=quick_ms).with_threshold(threshold)
     start = require_graph(open_model(model, config), "fine-tuning") if fine_tune or model else None
     if start and (architecture or clip_ms):
         raise KwscopeError("a fine-tuned model keeps its architecture and clip; leave out --arch and --clip-ms")
@@ -98,9 +108,18 @@ def train(
     if teaching:
         check_teacher(teaching, front_end, clip_samples, labels)
     if talk is None:
-        warn("without --talk, the model will often fire on ordinary speech")
-    extra_clips = list_clips(extra) if extra else []
-    corpus = load_corpus(dataset, training_clips, labels, talk, rate=rate, clip_samples=clip_samples, extra=extra_clips)
+        warn("without --talk, the model will often fire on ordinary speech, and miss words where others talk")
+    corpus = load_corpus(
+        dataset,
+        training_clips,
+        labels,
+        talk,
+        rate=rate,
+        clip_samples=clip_samples,
+        extra=[clip for folder in extra or [] for clip in list_clips(folder)],
+        noise=noise or [],
+        music=music or [],
+    )
     validation = list(read_clips(validation_clips, rate, clip_samples, corpus.unreadable))
     for problem in corpus.unreadable:
         warn(f"left out: {problem.reason}")

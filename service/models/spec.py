@@ -11,6 +11,7 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
@@ -26,13 +27,23 @@ MAX_CLIP_SECONDS = 30
 MAX_FEATURES = 1_000_000
 MAX_LABELS = 10_000
 DECISION_SECONDS = 0.04
+_STORED = "read from a file"
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Layout = Literal["time_major", "coefficient_major"]
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_later_fields(cls, fields: Any, info: ValidationInfo) -> Any:
+        """In code an unknown field is a slip. In a file it is a later release's, which this one can do without."""
+        if info.context == _STORED and isinstance(fields, dict):
+            return {name: value for name, value in fields.items() if name in cls.model_fields}
+        return fields
 
 
 class InputSpec(_Part):
@@ -64,6 +75,10 @@ class DetectorSettings(_Part):
     thresholds: dict[str, Threshold] = {}
     """For the keywords that have their own."""
     smoothing_ms: int = Field(default=200, ge=0, le=5000)
+    quick_ms: int = Field(default=0, ge=0, le=5000)
+    """A second, shorter average, on which a sure word fires sooner; 0 for none."""
+    quick_doubt: float = Field(default=0.1, gt=0, le=1)
+    """That average must come this many times as close to 1 as the threshold is."""
     word_gap_ms: int = Field(default=400, ge=0, le=60_000)
     """The least time between two different keywords."""
     repeat_gap_ms: int = Field(default=800, ge=0, le=60_000)
@@ -77,6 +92,24 @@ class DetectorSettings(_Part):
         if not 0 < threshold <= 1:
             raise KwscopeError(f"a threshold must be above 0 and at most 1, not {threshold}")
         return self.model_copy(update={"threshold": threshold, "thresholds": {}})
+
+
+class Sensitivity(_Part):
+    thresholds: dict[str, Threshold]
+    caught: dict[str, Share]
+    """By room."""
+    false_alarms_per_hour: float = Field(ge=0)
+
+
+class RoomFigures(_Part):
+    """What `calibrate --rooms` measured. It holds for these weights and these detector settings alone."""
+
+    sensitivities: dict[str, Sensitivity]
+    """Cautious, normal and eager."""
+    caught_in_crowd: tuple[tuple[float, Share], ...]
+    """By the dB that words stand above the crowd, rising."""
+    least_margin_db: float | None
+    """Below this, a crowd costs over a quarter of the words that are caught in quiet. None if it always does."""
 
 
 def _front_end(value: Any) -> FrontEndConfig:
@@ -96,6 +129,7 @@ class ListeningSpec(_Part):
     detector: DetectorSettings = DetectorSettings()
     speech_peak_db: float | None = None
     """The usual peak of a training clip in dBFS, where it is known."""
+    rooms: RoomFigures | None = None
     notes: tuple[str, ...] = ()
 
     @model_validator(mode="after")
@@ -124,7 +158,9 @@ class ListeningSpec(_Part):
         return f"raw audio, {self.sample_rate} Hz"
 
     def with_changes(self, **changes: Any) -> Self:
-        return checked(type(self), **{**dict(self), **changes})
+        """Other detector settings or labels void the figures in `rooms`."""
+        voided = {"rooms": None} if changes.keys() & {"detector", "labels"} else {}
+        return checked(type(self), **{**dict(self), **voided, **changes})
 
 
 class ModelSpec(ListeningSpec):
@@ -178,7 +214,7 @@ class ModelSpec(ListeningSpec):
             raise ModelError(
                 f"its format version is {version}, but this kwscope reads {FORMAT_VERSION}; upgrade kwscope"
             )
-        return checked(cls, **fields)
+        return _validated(cls, fields, _STORED)
 
 
 Part = TypeVar("Part", bound=_Part)
@@ -186,8 +222,12 @@ Part = TypeVar("Part", bound=_Part)
 
 def checked(part: type[Part], /, **fields: Any) -> Part:
     """Build a description or a part of one, raising `ModelError` rather than pydantic's error."""
+    return _validated(part, fields, None)
+
+
+def _validated(part: type[Part], fields: dict[str, Any], context: str | None) -> Part:
     try:
-        return part(**fields)
+        return part.model_validate(fields, context=context)
     except ValidationError as error:
         raise ModelError(f"its description is not valid: {describe_invalid(error.errors())}") from None
     except ConfigError as error:

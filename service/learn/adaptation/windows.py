@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from frontend_dsp.arrays import Float32
-from service.audio.mixing import noise_cut, word_span
-from service.learn.training.augmentation import from_db, rms
+from service.audio.mixing import from_db, noise_cut, rms, word_span
 
 _SPEED_RANGE = 0.12
 _FADE_SECONDS = 0.015

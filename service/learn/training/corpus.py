@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from frontend_dsp import AudioError
 from frontend_dsp.arrays import INT16_FULL_SCALE, Float32, to_int16
-from service.audio.dataset import NOISE_FOLDER, Clip, Unreadable, list_clips, list_recordings, read_clips
+from service.audio.dataset import (
+    NOISE_FOLDER,
+    Clip,
+    Unreadable,
+    find_recordings,
+    list_clips,
+    list_recordings,
+    read_clips,
+)
 from service.audio.files import read_audio
 from service.errors import DatasetError
 from service.models.labels import SILENCE, UNKNOWN, class_of, is_keyword, label_key
@@ -39,6 +47,8 @@ class Corpus:
     extras: list[list[Utterance]]
     """For each class, clips that are drawn less often, such as synthetic ones."""
     noises: list[Pcm]
+    music: list[Pcm]
+    """Music and other sounds: each place that was given, joined end to end."""
     talk: Pcm
     """Continuous speech without keywords, joined end to end; may be empty."""
     unreadable: list[Unreadable]
@@ -72,12 +82,16 @@ def load_corpus(
     rate: int,
     clip_samples: int,
     extra: Sequence[Clip] = (),
+    noise: Sequence[Path] = (),
+    music: Sequence[Path] = (),
 ) -> Corpus:
     unreadable: list[Unreadable] = []
     talk_paths = list_recordings(talk) if talk else []
     if talk and not talk_paths:
         raise DatasetError(f"{talk} holds no audio files; --talk takes recordings of ordinary speech")
     noise_paths = list_recordings(root / NOISE_FOLDER) if (root / NOISE_FOLDER).is_dir() else []
+    noise_paths += find_recordings(noise)
+    music_paths = [find_recordings([place]) for place in music]
 
     utterances, extras = (_by_class(some, labels, rate, clip_samples, unreadable) for some in (clips, extra))
     for label, examples in list(zip(labels, utterances, strict=True))[FIRST_KEYWORD_CLASS:]:
@@ -85,10 +99,14 @@ def load_corpus(
             raise DatasetError(f"no clip of {label} can be read; the first problem: {unreadable[0].reason}")
 
     noises = _read_recordings(noise_paths, rate, unreadable)
-    speech = np.concatenate([np.zeros(0, np.int16), *_read_recordings(talk_paths, rate, unreadable)])
+    speech = _joined(talk_paths, rate, unreadable)
     if talk and len(speech) < 2 * clip_samples:
         raise DatasetError(f"{talk} holds under {2 * clip_samples / rate:g} s of readable audio; add more")
-    return Corpus(labels, utterances, extras, noises, speech, unreadable)
+    sounds = [_joined(paths, rate, unreadable) for paths in music_paths]
+    for place, recording in zip(music, sounds, strict=True):
+        if not recording.any():
+            raise DatasetError(f"{place} holds no readable sound; leave it out of --music")
+    return Corpus(labels, utterances, extras, noises, sounds, speech, unreadable)
 
 
 def list_training_clips(root: Path) -> tuple[list[Clip], list[Clip]]:
@@ -118,6 +136,10 @@ def _read_recordings(paths: Sequence[Path], rate: int, unreadable: list[Unreadab
         except AudioError as error:
             unreadable.append(Unreadable(path, str(error)))
     return recordings
+
+
+def _joined(paths: Sequence[Path], rate: int, unreadable: list[Unreadable]) -> Pcm:
+    return np.concatenate([np.zeros(0, np.int16), *_read_recordings(paths, rate, unreadable)])
 
 
 def _word_extent(samples: Float32, rate: int) -> tuple[int, int]:

@@ -1,41 +1,70 @@
-"""Training examples that look like the windows of a live stream, not only like centred clips."""
+"""Training examples: short stretches of a live stream, with the right answers for each window in them."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from frontend_dsp import FrontEnd
 from frontend_dsp.arrays import Float32
-from service.learn.training.augmentation import Augmenter, from_db, rms, to_float
+from service.audio.mixing import active_level, from_db, rms
+from service.learn.training.augmentation import Augmenter, to_float
+from service.learn.training.backgrounds import CROWD_SIZES, Backgrounds, Talkers
 from service.learn.training.corpus import FIRST_KEYWORD_CLASS, SILENCE_CLASS, UNKNOWN_CLASS, Corpus, Utterance
 
 # Shares of each kind of example; those that the corpus cannot supply are left out.
 _SHARES = {
-    "keyword": 0.57,
-    "extra_keyword": 0.02,
-    "silence": 0.03,
-    "other_word": 0.09,
-    "extra_word": 0.05,
-    "talk": 0.06,
-    "hard_talk": 0.06,
-    "word_in_talk": 0.06,
-    "fragment": 0.03,
-    "invented_word": 0.03,
+    "keyword": 0.55,
+    "extra_keyword": 0.015,
+    "silence": 0.02,
+    "other_word": 0.08,
+    "extra_word": 0.055,
+    "talk": 0.04,
+    "halting_talk": 0.04,
+    "hard_talk": 0.10,
+    "crowd": 0.02,
+    "music": 0.015,
+    "word_in_talk": 0.03,
+    "fragment": 0.02,
+    "invented_word": 0.015,
 }
+# What lies under speech: how often, and how many dB below its active level.
+_UNDER_SPEECH = {"crowd": (0.26, 5, 23), "neighbours": (0.17, 9, 28), "music": (0.13, 3, 25)}
+_SHARE_WITH_ECHO = 0.28
 _LONGEST_MASK = 4
-_SHARE_WITH_NEIGHBOUR = 0.15
+_SHARE_WITH_NEXT_WORD = 0.1
 _FRAGMENT_SHARE = (0.05, 0.35)
+
+Answers = NDArray[np.bool_]
+"""[..., windows, classes]: the classes that are right. Where a word is only partly heard, several are."""
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Those that one example holds."""
+
+    clip_samples: int
+    hop_samples: int
+    count: int
+
+    @property
+    def length(self) -> int:
+        return self.clip_samples + (self.count - 1) * self.hop_samples
 
 
 class ExampleMaker:
-    def __init__(self, corpus: Corpus, front_end: FrontEnd, clip_samples: int, seed: int) -> None:
+    def __init__(self, corpus: Corpus, front_end: FrontEnd, windows: Windows, seed: int) -> None:
         self._corpus = corpus
         self._front_end = front_end
-        self._length = clip_samples
+        self.windows = windows
+        self._clip, self._length = windows.clip_samples, windows.length
+        self._starts = np.arange(windows.count) * windows.hop_samples
         self._rate = front_end.config.sample_rate
         self.rng = np.random.default_rng(seed)
-        self._augmenter = Augmenter(self._rate, clip_samples, corpus.noises, self.rng)
-        self.hard_talk_starts: NDArray[np.int64] = np.zeros(0, np.int64)
-        """Where in the talk the network was last found to hear keywords."""
+        self._augmenter = Augmenter(self._rate, self._length, self.rng)
+        self.backgrounds = Backgrounds(corpus, self._rate, self._length, self._augmenter, self.rng)
+        self.hard_talk: list[Talkers] = []
+        """The starts of windows in which the network was lately found to hear keywords."""
 
     def _shares(self) -> dict[str, float]:
         """How often each kind of example is drawn."""
@@ -44,9 +73,8 @@ class ExampleMaker:
             "extra_keyword": any(corpus.extras[FIRST_KEYWORD_CLASS:]),
             "other_word": corpus.utterances[UNKNOWN_CLASS],
             "extra_word": corpus.extras[UNKNOWN_CLASS],
-            "talk": len(corpus.talk),
-            "word_in_talk": len(corpus.talk),
-            "hard_talk": len(self.hard_talk_starts),
+            **dict.fromkeys(("talk", "halting_talk", "crowd", "word_in_talk"), len(corpus.talk)),
+            "hard_talk": self.hard_talk,
         }
         shares = {kind: share for kind, share in _SHARES.items() if available.get(kind, True)}
         return {kind: share / sum(shares.values()) for kind, share in shares.items()}
@@ -57,18 +85,20 @@ class ExampleMaker:
         keywords = shares["keyword"] + shares.get("extra_keyword", 0)
         return (1 - keywords - shares["silence"]) / keywords * (len(self._corpus.labels) - FIRST_KEYWORD_CLASS)
 
-    def batch(self, size: int) -> tuple[Float32, NDArray[np.int64]]:
-        """Features [size, frames, coefficients] and their classes."""
+    def batch(self, size: int) -> tuple[Float32, Answers]:
+        """Features [size, frames, coefficients], and their answers."""
         shares = self._shares()
-        clips, classes = np.empty((size, self._length), np.float32), np.empty(size, np.int64)
+        audio = np.empty((size, self._length), np.float32)
+        answers = np.empty((size, self.windows.count, len(self._corpus.labels)), np.bool_)
         for row, kind in enumerate(self.rng.choice(list(shares), size, p=list(shares.values()))):
-            clips[row], classes[row] = self._example(kind)
+            audio[row], answers[row] = self._example(kind)
 
         front_end, framing = self._front_end, self._front_end.framing
-        frames = framing.cut(front_end.emphasize(clips), framing.start, framing.count(self._length))
-        energies = front_end.energies(frames)
+        energies = front_end.energies(
+            framing.cut(front_end.emphasize(audio), framing.start, framing.count(self._length))
+        )
         energies[..., : front_end.config.n_mels] *= self._augmenter.microphone_colours(size, front_end.config.n_mels)
-        return front_end.finish(energies, clips), classes
+        return front_end.finish(energies, audio), answers
 
     def masked(self, features: Float32) -> Float32:
         """A copy in which a few frames of some examples repeat the one before, as after lost audio."""
@@ -79,124 +109,156 @@ class ExampleMaker:
         sources = np.where((steps > starts) & (steps <= starts + lengths), starts, steps)
         return np.take_along_axis(features, sources[..., None], axis=1)
 
-    def _example(self, kind: str) -> tuple[Float32, int]:
+    def _example(self, kind: str) -> tuple[Float32, Answers]:
+        rng, backgrounds = self.rng, self.backgrounds
         if kind == "silence":
-            return self._silence(), SILENCE_CLASS
-        if kind == "keyword":
-            label = self._any_keyword()
-            return self._in_a_room(self._whole_word(self._utterance(label))), label
-        if kind == "extra_keyword":
-            supplied = [
-                label for label, clips in enumerate(self._corpus.extras) if clips and label >= FIRST_KEYWORD_CLASS
-            ]
-            label = supplied[self.rng.integers(len(supplied))]
-            return self._in_a_room(self._whole_word(self._utterance(label, extra=True))), label
-        if kind in ("other_word", "extra_word"):
-            speech = self._whole_word(self._utterance(UNKNOWN_CLASS, extra=kind == "extra_word"))
+            return self._silence(), self._all(SILENCE_CLASS)
+        if kind == "music":
+            return backgrounds.music(float(from_db(rng.uniform(-55, -15)))), self._all(UNKNOWN_CLASS)
+        if kind in ("talk", "halting_talk", "crowd", "hard_talk"):
+            if kind == "hard_talk":
+                talkers = self.hard_talk[rng.integers(len(self.hard_talk))]
+                talkers = talkers.later(-int(rng.integers(-self._rate // 50, self._starts[-1] + self._rate // 50)))
+                talkers = talkers._replace(speed=talkers.speed + 2 * int(rng.integers(-1, 2)))
+            else:
+                count = int(rng.integers(*CROWD_SIZES)) if kind == "crowd" else 1
+                talkers = backgrounds.draw_talkers(count, halting=kind == "halting_talk")
+            # More voices would hide what made it hard.
+            plain = kind == "crowd" or (kind == "hard_talk" and rng.random() < 0.7)
+            return self._in_a_room(backgrounds.talk(talkers), plain=plain), self._all(UNKNOWN_CLASS)
+        if kind == "word_in_talk":
+            speech, answers = self._word_in_talk()
         elif kind == "fragment":
-            speech = self._fragment()
-        elif kind == "word_in_talk":
-            speech = self._word_in_talk()
+            speech, answers = self._fragment()
         elif kind == "invented_word":
-            speech = self._invented_word()
+            speech, answers = self._whole_word(self._invented_word(), UNKNOWN_CLASS)
         else:
-            speech = self._talk(hard=kind == "hard_talk")
-        return self._in_a_room(speech), UNKNOWN_CLASS
+            extra = kind.startswith("extra")
+            label = self._any_keyword(extra=extra) if kind.endswith("keyword") else UNKNOWN_CLASS
+            speech, answers = self._whole_word(self._spoken(label, extra=extra), label)
+        return self._in_a_room(speech), answers
 
-    def _any_keyword(self) -> int:
+    def _all(self, *labels: int) -> Answers:
+        answers = np.zeros((self.windows.count, len(self._corpus.labels)), np.bool_)
+        answers[:, labels] = True
+        return answers
+
+    def _answers(self, label: int, start: int, stop: int) -> Answers:
+        """For a word from `start` to `stop`: itself where it is whole, and no keyword where it is a fragment."""
+        inside = np.minimum(stop, self._starts + self._clip) - np.maximum(start, self._starts)
+        answers = self._all(SILENCE_CLASS, UNKNOWN_CLASS)
+        answers[inside >= min(stop - start, self._clip) - self._rate // 40] = False
+        answers[inside > min(stop - start, self._rate // 2) * _FRAGMENT_SHARE[1], label] = True
+        answers[~answers.any(axis=1), label] = True
+        return answers
+
+    def _any_keyword(self, *, extra: bool = False) -> int:
         # Drawing the class first balances words that have few clips.
-        return int(self.rng.integers(FIRST_KEYWORD_CLASS, len(self._corpus.labels)))
+        clips = self._corpus.extras if extra else self._corpus.utterances
+        supplied = [label for label in range(FIRST_KEYWORD_CLASS, len(clips)) if clips[label]]
+        return supplied[self.rng.integers(len(supplied))]
+
+    def _any_start(self) -> int:
+        return int(self._starts[self.rng.integers(len(self._starts))])
 
     def _utterance(self, label: int, *, extra: bool = False) -> Utterance:
         choices = (self._corpus.extras if extra else self._corpus.utterances)[label]
         return choices[self.rng.integers(len(choices))]
 
-    def _spoken(self, utterance: Utterance) -> tuple[Float32, int, int]:
-        samples, speed = self._augmenter.change_speed(to_float(utterance.samples))
-        return samples, int(utterance.start / speed), int(utterance.stop / speed)
+    def _spoken(self, label: int, *, extra: bool = False) -> tuple[Float32, int, int]:
+        """A clip at some speed, and where its word starts and stops."""
+        utterance, speed = self._utterance(label, extra=extra), self._augmenter.voice_speed()
+        samples = self._augmenter.at_speed(to_float(utterance.samples), speed)
+        return samples, utterance.start * 100 // speed, utterance.stop * 100 // speed
 
     def _placed(self, samples: Float32, shift: int) -> Float32:
-        window = np.zeros(self._length, np.float32)
+        stretch = np.zeros(self._length, np.float32)
         part = samples[max(0, -shift) : max(0, self._length - shift)]
-        window[max(0, shift) : max(0, shift) + len(part)] = part
-        return window
+        stretch[max(0, shift) : max(0, shift) + len(part)] = part
+        return stretch
 
-    def _whole_word(self, utterance: Utterance) -> Float32:
-        samples, start, stop = self._spoken(utterance)
-        slack = self._rate // 50
-        low, high = sorted((-start - slack, self._length - stop + slack))
-        if self.rng.random() > _SHARE_WITH_NEIGHBOUR:
-            return self._placed(samples, int(self.rng.integers(low, high + 1)))
+    def _whole_word(self, word: tuple[Float32, int, int], label: int) -> tuple[Float32, Answers]:
+        samples, start, stop = word
+        if self.rng.random() > _SHARE_WITH_NEXT_WORD:
+            low, high = sorted((-start - self._rate // 50, self._clip - stop + self._rate // 50))
+            shift = self._any_start() + int(self.rng.integers(low, high + 1))
+            return self._placed(samples, shift), self._answers(label, start + shift, stop + shift)
         # The next or last word of a quick sequence reaches into the window; the one nearer the middle counts.
         centre = self._length // 2 + int(self.rng.uniform(-0.25, 0.25) * self._rate)
-        window = self._placed(samples, centre - (start + stop) // 2)
-        neighbour, start, stop = self._spoken(self._utterance(self._any_keyword()))
+        stretch = self._placed(samples, centre - (start + stop) // 2)
+        other = self._any_keyword()
+        answers = self._all(UNKNOWN_CLASS, label, other)
+        answers[np.abs(self._starts + self._clip // 2 - centre) <= self._rate // 4] = self._all(label)[0]
+        next_word, start, stop = self._spoken(other)
         centre += int(self.rng.choice([-1, 1]) * self.rng.uniform(0.65, 0.9) * self._rate)
-        level = np.float32(rms(samples) / rms(neighbour)) * from_db(self.rng.uniform(-8, 6))
-        return window + self._placed(neighbour, centre - (start + stop) // 2) * level
+        level = np.float32(rms(samples) / rms(next_word)) * from_db(self.rng.uniform(-8, 6))
+        return stretch + self._placed(next_word, centre - (start + stop) // 2) * level, answers
 
-    def _word_in_talk(self) -> Float32:
-        """A keyword with talk hard up against it. That is no command, whoever says it and however it sounds."""
-        samples, start, stop = self._spoken(self._utterance(self._any_keyword()))
+    def _word_in_talk(self) -> tuple[Float32, Answers]:
+        """A keyword with talk as loud as itself hard up against it. That is no command, however it sounds."""
+        label = self._any_keyword()
+        samples, start, stop = self._spoken(label)
         energy = np.cumsum(np.square(samples[start:stop]))
         first, last = np.searchsorted(energy, energy[-1:] * [0.01, 0.97]) if len(energy) else (0, 0)
-        word = samples[start + first : start + last + 1][: self._length // 2]
-        context = self._length // 6
-        at = int(self.rng.integers(context, self._length - context - len(word) + 1))
+        word = samples[start + first : start + last + 1][: self._clip // 2]
+        context = self._clip // 6
+        at = self._any_start() + int(self.rng.integers(context, self._clip - context - len(word) + 1))
         talk = max(
-            (self._talk(hard=False) for _ in range(2)),
-            key=lambda cut: min(rms(part) for part in np.array_split(cut, 6)),
+            (self.backgrounds.talk(self.backgrounds.draw_talkers(1)) for _ in range(2)),
+            key=lambda cut: min(rms(cut[at - context : at]), rms(cut[at + len(word) :][:context])),
         )
-        window = talk * (np.float32(rms(word) / rms(talk)) * from_db(self.rng.uniform(-5, 2)))
-        window[at : at + len(word)] = word
+        stretch = talk * (np.float32(rms(word) / rms(talk)) * from_db(self.rng.uniform(-3, 3)))
+        stretch[at : at + len(word)] = word
         sides = self.rng.random()
-        if sides < 0.25:
-            window[:at] = 0
+        if sides < 0.2:
+            stretch[:at] = 0
         elif sides < 0.5:
-            window[at + len(word) :] = 0
-        return window
+            stretch[at + len(word) :] = 0
+        answers = self._all(UNKNOWN_CLASS)
+        answers[(at - self._starts < context) | (self._starts + self._clip - at - len(word) < context), label] = True
+        return stretch, answers
 
-    def _fragment(self) -> Float32:
+    def _fragment(self) -> tuple[Float32, Answers]:
         """A keyword that has only just entered the window, or has nearly left it."""
-        samples, start, stop = self._spoken(self._utterance(self._any_keyword()))
+        label = self._any_keyword()
+        samples, start, stop = self._spoken(label)
         inside = int(min(stop - start, self._rate // 2) * self.rng.uniform(*_FRAGMENT_SHARE))
-        return self._placed(samples, inside - stop if self.rng.random() < 0.5 else self._length - start - inside)
+        shift = self._any_start() + (inside - stop if self.rng.random() < 0.5 else self._clip - start - inside)
+        return self._placed(samples, shift), self._answers(label, start + shift, stop + shift)
 
-    def _invented_word(self) -> Float32:
+    def _invented_word(self) -> tuple[Float32, int, int]:
         """A word that no folder holds: one played backwards, or a syllable or two cut from talk."""
         if len(self._corpus.talk) and self.rng.random() < 0.6:
-            size = min(self._length, int(self.rng.uniform(0.25, 0.7) * self._rate))
+            size = min(self._clip, int(self.rng.uniform(0.25, 0.7) * self._rate))
             fade = np.minimum(1, np.minimum(np.arange(size), np.arange(size)[::-1]) / (0.05 * self._rate))
-            cut = self._talk(hard=False)[:size] * fade.astype(np.float32)
-            return self._placed(cut, int(self.rng.integers(self._length - size + 1)))
-        return self._whole_word(self._utterance(self._any_keyword()))[::-1]
-
-    def _talk(self, *, hard: bool) -> Float32:
-        last = len(self._corpus.talk) - self._length
-        if hard:
-            jitter = self.rng.integers(-self._rate // 8, self._rate // 8)
-            start = min(max(0, self.rng.choice(self.hard_talk_starts) + jitter), last)
-        else:
-            start = self.rng.integers(last + 1)
-        samples, _ = self._augmenter.change_speed(to_float(self._corpus.talk[start : start + self._length]))
-        # Slowed talk is cut at either end; hastened talk starts or stops inside the window.
-        return self._placed(samples, 0 if self.rng.random() < 0.5 else self._length - len(samples))
+            return self.backgrounds.talk(self.backgrounds.draw_talkers(1))[:size] * fade.astype(np.float32), 0, size
+        samples, start, stop = self._spoken(self._any_keyword())
+        return samples[::-1], len(samples) - stop, len(samples) - start
 
     def _silence(self) -> Float32:
         draw = self.rng.random()
         if draw < 0.04:
             return np.zeros(self._length, np.float32)
         if draw < 0.4 and self._corpus.utterances[SILENCE_CLASS]:
-            return to_float(self._utterance(SILENCE_CLASS).samples) * from_db(self.rng.uniform(-15, 10))
-        noise = self._augmenter.noise(float(from_db(self.rng.uniform(-80, -12))))
+            recorded = to_float(self._utterance(SILENCE_CLASS).samples)
+            return np.pad(recorded, (0, self._length - len(recorded)), "symmetric") * from_db(self.rng.uniform(-15, 10))
+        noise = self.backgrounds.noise(float(from_db(self.rng.uniform(-80, -12))))
         # A stream starts after digital silence, and a file ends in it.
         return self._placed(noise, int(self.rng.integers(-self._length, self._length))) if draw > 0.8 else noise
 
-    def _in_a_room(self, speech: Float32) -> Float32:
-        rng, augmenter = self.rng, self._augmenter
-        if rng.random() < 0.2:
-            speech = augmenter.reverberate(speech)
+    def _in_a_room(self, speech: Float32, *, plain: bool = False) -> Float32:
+        """A `plain` room adds nothing but faint noise."""
+        rng, backgrounds = self.rng, self.backgrounds
+        if not plain and rng.random() < _SHARE_WITH_ECHO:
+            speech = self._augmenter.reverberate(speech)
         speech = speech * from_db(rng.uniform(-26, 8) if rng.random() < 0.5 else rng.uniform(-6, 6))
+        level, draw, noisiest_db = active_level(speech, self._rate), 1 if plain else rng.random(), 25 if plain else 5
+        for kind, (share, nearest_db, furthest_db) in _UNDER_SPEECH.items():
+            if 0 <= draw < share and (kind == "music" or len(self._corpus.talk)):
+                under, noisiest_db = level / float(from_db(rng.uniform(nearest_db, furthest_db))), 20
+                count = int(rng.integers(*CROWD_SIZES) if kind == "crowd" else rng.integers(1, 3))
+                speech += backgrounds.music(under) if kind == "music" else backgrounds.voices(count, under)
+            draw -= share
         if rng.random() < 0.75:
-            speech += augmenter.noise(rms(speech) / float(from_db(rng.uniform(0, 40))))
-        return np.clip(speech, -1, 1)
+            speech += backgrounds.noise(level / float(from_db(rng.uniform(noisiest_db, 45))))
+        return np.clip(speech, -1, 1, out=speech)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-import onnx
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
 from frontend_dsp.arrays import Float32
 from service.errors import ModelError
 from service.learn.training.architectures import Convolution
+from service.models.attributes import node_attributes
 from service.models.model import Model
 
 
@@ -20,7 +20,7 @@ class StartingPoint:
 
 
 def read_starting_point(model: Model) -> StartingPoint:
-    graph = onnx.load_model_from_string(model.data).graph
+    graph = model.graph().graph
     *body, last = graph.node
     operators = [node.op_type for node in graph.node]
     is_ours = set(operators[:-3]) == {"Conv", "Relu"} and operators[-3:] == ["GlobalAveragePool", "Flatten", "Gemm"]
@@ -33,7 +33,7 @@ def read_starting_point(model: Model) -> StartingPoint:
     for node, following in zip(body, operators[1:], strict=True):
         if node.op_type == "Conv":
             weight, bias = known[node.input[1]], known[node.input[2]]
-            given = {entry.name: helper.get_attribute_value(entry) for entry in node.attribute}
+            given = node_attributes(node)
             sizes = (tuple(given.get(name, [0, 0])[:2]) for name in ("kernel_shape", "strides", "pads"))
             kernel, stride, padding = sizes
             inputs = weight.shape[1] * given["group"]

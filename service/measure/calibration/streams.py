@@ -1,17 +1,17 @@
 """Laying labelled clips into one long recording, with the time of each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import scipy.fft
 
 from frontend_dsp import AudioError
 from frontend_dsp.arrays import Float32
 from service.audio.dataset import Clip, Unreadable, find_recordings
 from service.audio.files import read_audio
-from service.audio.mixing import noise_cut, word_span
-from service.learn.training.augmentation import from_db, rms
+from service.audio.mixing import active_level, from_db, noise_cut, rms, word_span
 from service.models.keyword_model import KeywordModel
 
 PAUSE_SECONDS = 1.5
@@ -35,6 +35,12 @@ class Conditions:
     snr_db: float = 10
     """Each clip's RMS over that of the noise around it."""
     gain_db: float = 0
+    word_dbfs: float | None = None
+    """The active level to which each clip is brought, so that a ratio to the background holds for every word."""
+    echoes: Sequence[Float32] = ()
+    """Impulse responses, of which each clip goes through one."""
+    background: Callable[[int, np.random.Generator], Float32] | None = None
+    """Makes that many samples to lie under the whole recording."""
 
 
 def read_noises(places: Sequence[Path], rate: int) -> list[Float32]:
@@ -55,6 +61,8 @@ def lay_clips(
     spacing = length + 2 * margin
     audio = rng.standard_normal((len(clips) + 1) * spacing, np.float32)
     audio *= from_db(FLOOR_DBFS)
+    if conditions.background:
+        audio += conditions.background(len(audio), rng)
     spoken = []
     for slot, index in enumerate(rng.permutation(len(clips))):
         clip, start = clips[index], rate + slot * spacing
@@ -63,7 +71,13 @@ def lay_clips(
         except AudioError as error:
             unreadable.append(Unreadable(clip.path, str(error)))
             continue
-        audio[start : start + len(samples)] += samples
+        heard = samples
+        if conditions.echoes:
+            echo = conditions.echoes[int(rng.integers(len(conditions.echoes)))]
+            heard = _convolved(samples, echo)[: length + margin]
+        if conditions.word_dbfs is not None:
+            heard = heard * (from_db(conditions.word_dbfs) / np.float32(active_level(heard, rate)))
+        audio[start : start + len(heard)] += heard
         if conditions.noises:
             noise = noise_cut(conditions.noises, spacing, rng)
             level = rms(samples) * from_db(-conditions.snr_db)
@@ -72,3 +86,8 @@ def lay_clips(
         spoken.append(Spoken(clip.word, start / rate, (start + len(samples)) / rate, word_end / rate))
     audio *= from_db(conditions.gain_db)
     return np.clip(audio, -1, 1, out=audio), spoken
+
+
+def _convolved(samples: Float32, response: Float32) -> Float32:
+    size = scipy.fft.next_fast_len(len(samples) + len(response), real=True)
+    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size), size)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from frontend_dsp import make_config
+from frontend_dsp import FrontEnd, make_config
 from service.audio.files import read_audio
 from service.locations import DEMO_RECORDING, SHIPPED_MODEL
 from service.models.graph_builder import GraphBuilder, float_tensor
@@ -16,7 +16,7 @@ SPEECH = read_audio(DEMO_RECORDING, 16000)[:64000]
 CHANNELS = 6
 
 
-def chain(layers, *, hop_frames=2, pads=0, pool="GlobalAveragePool", config=SHIPPED.spec.frontend):
+def chain(layers, *, pads=0, pool="GlobalAveragePool", config=SHIPPED.spec.frontend):
     """Each layer is (kernel, stride, is depthwise, has a ReLU); the first spans all coefficients."""
     rng, graph, tensor = np.random.default_rng(0), GraphBuilder(), "features"
     for index, (kernel, stride, depthwise, relu) in enumerate(layers):
@@ -27,8 +27,9 @@ def chain(layers, *, hop_frames=2, pads=0, pool="GlobalAveragePool", config=SHIP
         tensor = graph.op("Relu", tensor) if relu else tensor
     tensor = graph.op("Flatten", graph.op(pool, tensor))
     graph.op("Gemm", tensor, graph.constant(rng.normal(0, 1, (CHANNELS, 3))), output="logits")
-    data = graph.model("chain", float_tensor("features", "n", 1, 49, 10), float_tensor("logits", "n", 3))
-    spec = ModelSpec(frontend=config, clip_samples=16000, frames=49, labels=("a", "b", "c"), hop_frames=hop_frames)
+    frames = FrontEnd(config).frame_count(16000)
+    data = graph.model("chain", float_tensor("features", "n", 1, frames, 10), float_tensor("logits", "n", 3))
+    spec = ModelSpec(frontend=config, clip_samples=16000, frames=frames, labels=("a", "b", "c"))
     return Model("chain", data.SerializeToString(), spec)
 
 
@@ -52,7 +53,10 @@ LAYER = st.tuples(st.integers(2, 4), st.just(1), st.booleans(), st.booleans()) |
 @given(st.lists(LAYER, min_size=1, max_size=4), st.integers(1, 2), st.integers(1, 2), st.integers(0, 3))
 def test_any_unpadded_chain_is_stepped_with_the_scores_of_whole_windows(layers, stride, rows_added, place):
     layers.insert(place, (3, stride, True, False))
-    assert_steps_equal_windows(chain(layers, hop_frames=stride * rows_added))
+    hop_frames = stride * rows_added
+    model = chain(layers, config=make_config({**SHIPPED.spec.frontend.to_dict(), "frame_step": 640 // hop_frames}))
+    assert model.spec.hop_frames == hop_frames
+    assert_steps_equal_windows(model)
 
 
 @pytest.mark.parametrize(

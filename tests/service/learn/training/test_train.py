@@ -38,7 +38,7 @@ def test_a_trained_model_hears_its_words_and_no_others(tmp_path, folders):
     assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
 
 
-@pytest.mark.parametrize("architecture", ["temporal", "temporal-wide", "s", "m", "l"])
+@pytest.mark.parametrize("architecture", ["temporal", "temporal-wide", "temporal-deep", "s", "m", "l"])
 @pytest.mark.parametrize("shape", [(49, 10), (12, 13)])
 def test_the_export_computes_what_torch_does(architecture, shape):
     features = np.random.default_rng(0).normal(-20, 9, (4, *shape)).astype(np.float32)
@@ -50,12 +50,13 @@ def test_the_export_computes_what_torch_does(architecture, shape):
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, folders):
     clips = list_clips(folders[0])
-    corpus = load_corpus(folders[0], clips, choose_labels(clips, []), None, rate=16000, clip_samples=16000)
+    corpus = load_corpus(folders[0], clips, choose_labels(clips, []), folders[1], rate=16000, clip_samples=16000)
 
     def trainer(seed=0):
-        return Trainer(corpus, Recipe(load_config(SHIPPED_CONFIG), 16000, epochs=2, seed=seed))
+        return Trainer(corpus, Recipe(load_config(SHIPPED_CONFIG), 16000, epochs=3, seed=seed))
 
     unbroken = trainer()
+    unbroken.run_epoch()
     unbroken.run_epoch()
     unbroken.save_checkpoint(tmp_path / "checkpoint")
     unbroken.run_epoch()
@@ -65,6 +66,24 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, folders):
     assert resumed.model("m").data == unbroken.model("m").data
     with pytest.raises(KwscopeError, match="other data or settings"):
         trainer(seed=1).resume(tmp_path / "checkpoint")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [["--arch", "s", "--clip-ms", 400], ["--config", "clip-wide.json"]])
+def test_windows_that_share_no_work_are_learnt_one_at_a_time(tmp_path, folders, options):
+    config = {**load_config(SHIPPED_CONFIG).to_dict(), "peak_normalize": "abs"}
+    (tmp_path / "clip-wide.json").write_text(json.dumps(config))
+    sounds = ["--talk", folders[1], "--music", DEMO, "--noise", folders[1]]
+    kwscope("train", folders[0], *sounds, *options, "--epochs", 2, "--quick-ms", 80, "-o", "m.onnx", cwd=tmp_path)
+    spec = load_model(tmp_path / "m.onnx").spec
+    assert (spec.training["epochs"], spec.training["music_seconds"], spec.detector.quick_ms) == (2, 19, 80)
+
+
+def test_silent_music_and_a_slow_quick_rule_are_refused(tmp_path, folders):
+    soundfile.write(tmp_path / "muted.wav", np.zeros(16000), 16000)
+    refused = kwscope("train", folders[0], "--music", tmp_path / "muted.wav", status=2, cwd=tmp_path)
+    assert "muted.wav holds no readable sound" in refused.stderr
+    assert "shorter than --smoothing-ms" in kwscope("train", folders[0], "--quick-ms", 200, status=2).stderr
 
 
 def test_a_word_without_clips_is_named(folders):
