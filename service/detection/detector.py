@@ -1,5 +1,6 @@
 """Class scores in, one event for each spoken keyword out."""
 
+import bisect
 import math
 import operator
 from collections import deque
@@ -40,6 +41,8 @@ class Detector:
         thresholds = [settings.threshold_of(label) if is_keyword(label) else math.inf for label in self._labels]
         self._thresholds: list[float] = np.array(thresholds, np.float32).tolist()
         self._smoothing = max(1, settings.smoothing_ms * self._rate // 1000)
+        self._quick = min(settings.quick_ms * self._rate // 1000, self._smoothing)
+        self._quick_doubt = np.float32(settings.quick_doubt)
         self._word_gap = settings.word_gap_ms * self._rate // 1000
         self._repeat_gap = settings.repeat_gap_ms * self._rate // 1000
 
@@ -64,11 +67,20 @@ class Detector:
                 recent_ends.popleft()
             mean = np.add.reduce(rows[stop - len(recent_ends) : stop], out=smoothed[index])
             mean /= len(recent_ends)
+            if self._quick:
+                count = len(recent_ends) - bisect.bisect(recent_ends, end - self._quick)
+                self._raise_sure_scores(mean, rows[stop - count : stop])
             # A dozen numbers are compared faster as a list.
             if (best := self._decide(mean.tolist(), end)) is not None:
                 detections.append(Detection(self._labels[best], float(mean[best]), end / self._rate))
         self._recent = rows[stop - len(recent_ends) :]
         return smoothed, detections
+
+    def _raise_sure_scores(self, mean: Float32, latest: Float32) -> None:
+        """The short average counts once its distance from 1 is magnified, so that one threshold serves both."""
+        short = np.add.reduce(latest)
+        sure = 1 - (1 - short[best := short.argmax()] / len(latest)) / self._quick_doubt
+        mean[best] = max(mean[best], min(sure, 1))
 
     def _decide(self, scores: list[float], position: int) -> int | None:
         for index, fired in list(self._held.items()):

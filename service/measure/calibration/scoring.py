@@ -38,7 +38,7 @@ class Scored:
         keep()
         self.seconds = heard / rate
         self._scores, self._ends = np.concatenate(scores), np.concatenate(ends)
-        self._smoothed = {model.spec.detector.smoothing_ms: np.concatenate(smoothed)}
+        self._smoothed = {_averaging(model.spec.detector): np.concatenate(smoothed)}
 
     def detections(self, settings: DetectorSettings) -> list[Detection]:
         """What a live run with `settings` gives."""
@@ -49,12 +49,16 @@ class Scored:
         held = smoothed >= RELEASE_SHARE * limits
         matters = np.asarray((smoothed >= limits).any(axis=1))
         matters[1:] |= (held[:-1] & ~held[1:]).any(axis=1)
-        detector = Detector(self._labels, settings.model_copy(update={"smoothing_ms": 0}), self._rate)
+        detector = Detector(self._labels, settings.model_copy(update={"smoothing_ms": 0, "quick_ms": 0}), self._rate)
         events = detector.push(smoothed[matters], self._ends[matters].tolist())[1]
         return [dataclasses.replace(event, time=min(event.time, self.seconds)) for event in events]
 
     def _smooth(self, settings: DetectorSettings) -> Float32:
-        if settings.smoothing_ms not in self._smoothed:
+        if _averaging(settings) not in self._smoothed:
             detector = Detector(self._labels, settings, self._rate)
-            self._smoothed[settings.smoothing_ms] = detector.push(self._scores, self._ends.tolist())[0]
-        return self._smoothed[settings.smoothing_ms]
+            self._smoothed[_averaging(settings)] = detector.push(self._scores, self._ends.tolist())[0]
+        return self._smoothed[_averaging(settings)]
+
+
+def _averaging(settings: DetectorSettings) -> tuple[int, int, float]:
+    return settings.smoothing_ms, settings.quick_ms, settings.quick_doubt

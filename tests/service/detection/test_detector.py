@@ -1,4 +1,7 @@
 import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from service.detection.detector import Detector
 from service.models.spec import DetectorSettings
@@ -6,7 +9,7 @@ from service.models.spec import DetectorSettings
 LABELS = ["_silence_", "_unknown_", "yes", "no"]
 
 
-def events(*spans, **settings):
+def detections(*spans, **settings):
     """Each span is (label, seconds, score); scores come every 40 ms."""
     rows = []
     for label, seconds, score in spans:
@@ -14,7 +17,11 @@ def events(*spans, **settings):
         row[LABELS.index(label)] += score
         rows += [row] * round(seconds / 0.04)
     detector = Detector(LABELS, DetectorSettings(**settings), 16000)
-    return [event.label for event in detector.push(np.array(rows), range(640, 640 * len(rows) + 1, 640))[1]]
+    return detector.push(np.array(rows), range(640, 640 * len(rows) + 1, 640))[1]
+
+
+def events(*spans, **settings):
+    return [event.label for event in detections(*spans, **settings)]
 
 
 QUIET = ("_silence_", 1, 1)
@@ -47,3 +54,33 @@ def test_silence_and_unknown_never_fire():
 
 def test_each_keyword_has_its_own_threshold():
     assert events(("yes", 1, 0.6), QUIET, ("no", 1, 0.6), threshold=0.9, thresholds={"no": 0.5}) == ["no"]
+
+
+QUICK = {"smoothing_ms": 480, "quick_ms": 160, "quick_doubt": 0.1}
+
+
+@pytest.mark.parametrize(("score", "plain", "quick"), [(0.99, 1.4, 1.16), (0.97, 1.4, 1.4)])
+def test_only_a_sure_word_fires_sooner_and_still_once(score, plain, quick):
+    word = QUIET, ("yes", 1.2, score), QUIET
+    assert [event.time for event in detections(*word, smoothing_ms=480)] == [plain]
+    assert [event.time for event in detections(*word, **QUICK)] == [quick]
+
+
+def test_a_sure_blip_is_still_smoothed_away():
+    assert events(QUIET, ("yes", 0.12, 1), QUIET, **QUICK) == []
+
+
+def test_the_threshold_moves_the_quick_rule_too():
+    word = QUIET, ("yes", 0.2, 0.985), QUIET
+    assert (events(*word, threshold=0.8, **QUICK), events(*word, threshold=0.9, **QUICK)) == (["yes"], [])
+
+
+@given(st.integers(0, 1000), st.lists(st.integers(0, 200), max_size=6))
+def test_the_quick_rule_does_not_depend_on_how_scores_are_handed_in(seed, cuts):
+    rng = np.random.default_rng(seed)
+    rows = rng.dirichlet([0.05] * 4, 40).astype(np.float32).repeat(5, axis=0)
+    ends = 640 * np.arange(1, 201)
+    whole, in_parts = (Detector(LABELS, DetectorSettings(**QUICK), 16000) for _ in range(2))
+    parts = zip(np.split(rows, sorted(cuts)), np.split(ends, sorted(cuts)), strict=True)
+    found = [event for some, at in parts for event in in_parts.push(some, at.tolist())[1]]
+    assert found == whole.push(rows, ends.tolist())[1] != []

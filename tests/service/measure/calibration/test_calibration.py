@@ -61,10 +61,13 @@ def restless():
     return model, audio, Scored(model, [audio])
 
 
-@given(st.floats(0.05, 1), st.floats(0.05, 1), st.sampled_from([0, 80, 200]), st.integers(0, 900), st.integers(0, 900))
-def test_kept_scores_give_the_live_detectors_events(restless, yes, no, smoothing, word_gap, repeat_gap):
+AVERAGES = st.sampled_from([(0, 0), (80, 0), (200, 0), (200, 40), (480, 120)])
+
+
+@given(st.floats(0.05, 1), st.floats(0.05, 1), AVERAGES, st.integers(0, 900), st.integers(0, 900))
+def test_kept_scores_give_the_live_detectors_events(restless, yes, no, averages, word_gap, repeat_gap):
     model, audio, scored = restless
-    gaps = {"smoothing_ms": smoothing, "word_gap_ms": word_gap, "repeat_gap_ms": repeat_gap}
+    gaps = {"smoothing_ms": averages[0], "quick_ms": averages[1], "word_gap_ms": word_gap, "repeat_gap_ms": repeat_gap}
     settings = DetectorSettings(thresholds={"yes": yes, "no": no}, **gaps)
     live = [(event.label, event.time) for event in detect(model, [audio], 16000, settings)]
     assert [(event.label, event.time) for event in scored.detections(settings)] == live
@@ -97,7 +100,7 @@ def test_no_threshold_is_chosen_if_none_keeps_the_budget():
 
 
 def test_clips_lie_in_their_noise_at_the_ratio_asked_for(tmp_path):
-    model, clips = load_model(SHIPPED_MODEL), list_clips(demo_dataset(tmp_path, recordings=1))
+    model, clips = load_model(SHIPPED_MODEL), list_clips(demo_dataset(tmp_path, takes=1))
     clean, spoken = lay_clips(model, clips, Conditions(), 0, [])
     noisy, _ = lay_clips(model, clips, Conditions([np.sin(np.arange(999, dtype=np.float32))], 6, gain_db=-20), 0, [])
     for word in spoken:
@@ -107,7 +110,7 @@ def test_clips_lie_in_their_noise_at_the_ratio_asked_for(tmp_path):
 
 
 def test_the_command_writes_thresholds_that_detect_then_uses(tmp_path):
-    dataset, talk = demo_dataset(tmp_path / "clips", recordings=2), tmp_path / "talk.wav"
+    dataset, talk = demo_dataset(tmp_path / "clips", 2), tmp_path / "talk.wav"
     soundfile.write(talk, read_audio(DEMO, 16000)[::-1], 16000)
     (dataset / "yes" / "broken.wav").write_bytes(b"RIFF")
     output, report = tmp_path / "set.onnx", tmp_path / "report.html"
