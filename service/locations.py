@@ -16,6 +16,9 @@ def _shipped_folder(name: str) -> Path:
 WEB = _shipped_folder("web")
 SHIPPED_CONFIG = _shipped_folder("configs") / "MfccConfig.json"
 SHIPPED_MODEL = _PACKAGE / "assets" / "commands.onnx"
+FIRST_MODEL = _PACKAGE / "assets" / "commands-v1.onnx"
+"""The first release's weights, with which boards were flashed."""
+SHIPPED_MODELS = (SHIPPED_MODEL, FIRST_MODEL)
 DEMO_RECORDING = _PACKAGE / "assets" / "demo.flac"
 ADAPTED_MODELS = "models"
 """Below the data folder."""
@@ -25,6 +28,12 @@ DEFAULT_PORT = 8765
 def data_folder(chosen: Path | None) -> Path:
     """The folder of `--data`, or the platform's own for a user's data."""
     return typed_path(chosen or platformdirs.user_data_path("kwscope", appauthor=False)).absolute()
+
+
+def model_path(given: Path) -> Path:
+    """The shipped model of that bare name, unless there is such a file."""
+    named = (path for path in SHIPPED_MODELS if str(given) in (path.name, path.stem) and not given.is_file())
+    return next(named, given)
 
 
 def typed_path(text: str | Path) -> Path:

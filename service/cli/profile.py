@@ -7,7 +7,7 @@ import typer
 
 from service.cli.options import JsonFlag, ProviderOption, open_model
 from service.cli.terminal import print_json, print_table, say, warn
-from service.locations import SHIPPED_MODEL
+from service.locations import SHIPPED_MODEL, model_path
 
 _NAME_WIDTH = 40
 
@@ -25,7 +25,7 @@ def profile(
     from service.models.model import PlainModelError, require_graph
     from service.profiling import profile_network
 
-    path = model or SHIPPED_MODEL
+    path = model_path(model or SHIPPED_MODEL)
     try:
         described = require_graph(open_model(path, provider=provider), "profiling")
         data = described.data

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from frontend_dsp import KwscopeError
 from service.errors import ModelError
-from service.locations import SHIPPED_MODEL
+from service.locations import SHIPPED_MODELS
 from service.models.formats import LOADERS, open_model_file
 from service.models.keyword_model import KeywordModel
 
@@ -25,7 +25,7 @@ def model_files(folder: Path) -> list[Path]:
 
 
 class ModelChoices:
-    """The model that the server started with, the shipped one, and those that are in `folder` or `adapted` now."""
+    """The model that the server started with, the shipped ones, and those that are in `folder` or `adapted` now."""
 
     def __init__(
         self, first: KeywordModel, folder: Path | None, provider: str | None = None, adapted: Path | None = None
@@ -51,7 +51,7 @@ class ModelChoices:
 
     def _paths(self) -> dict[str, Path]:
         adapted = model_files(self._adapted) if self._adapted and self._adapted.is_dir() else []
-        paths = [SHIPPED_MODEL, *(model_files(self._folder) if self._folder else []), *adapted]
+        paths = [*SHIPPED_MODELS, *(model_files(self._folder) if self._folder else []), *adapted]
         return {path.name: path for path in paths if path.name != self._first.name}
 
     def _problem(self, path: Path) -> str | None:
