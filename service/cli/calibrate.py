@@ -36,7 +36,13 @@ def calibrate(
     budget: Annotated[
         float | None, typer.Option(callback=finite, help="Choose thresholds for this many false alarms an hour.")
     ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the model with them here.")] = None,
+    in_rooms: Annotated[
+        bool, typer.Option("--rooms", help="Also hear the clips in a crowd, by a neighbour, in music and from afar.")
+    ] = False,
+    music: Annotated[list[Path] | None, typer.Option(help="For --rooms: a file or a folder. Repeatable.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the model here, with those thresholds and figures.")
+    ] = None,
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report with the trade-off curve.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     provider: ProviderOption = None,
@@ -46,6 +52,8 @@ def calibrate(
     from service.audio.dataset import Unreadable, draw_clips, find_recordings, list_clips
     from service.measure.calibration import recordings
     from service.measure.calibration.detector_trials import DetectorTrials
+    from service.measure.calibration.room_summary import stored_figures, summarise_rooms
+    from service.measure.calibration.rooms import Rooms
     from service.measure.calibration.streams import Conditions, read_noises
     from service.measure.calibration.summary import calibrated_spec, summarise
     from service.models.model import require_graph
@@ -53,38 +61,51 @@ def calibrate(
 
     if budget is not None and budget <= 0:
         raise KwscopeError("--budget must be a number above 0: no length of audio can show a rate of none")
-    if output and budget is None:
-        raise KwscopeError("-o writes the thresholds that a budget allows; add --budget, in false alarms an hour")
+    if output and budget is None and not in_rooms:
+        raise KwscopeError("-o writes what was found; add --budget, in false alarms an hour, or --rooms")
     marks = _marks_for(source, marks)
     if marks and (noise or gain):
         raise KwscopeError("--noise and --gain are for a folder of clips; a recording is heard as it is")
     if budget and not marks and not talk:
         raise KwscopeError("--budget needs audio on which to count false alarms; add --talk")
+    if in_rooms and (marks or not talk):
+        raise KwscopeError("--rooms lays clips over talk; give a folder of <label>/<clip> files, and --talk")
+    if music and not in_rooms:
+        raise KwscopeError("--music makes one of the rooms; add --rooms, or give the music as --noise")
+    talk, noise, music = talk or [], noise or [], music or []
     for path in filter(None, [output, report]):
-        check_writable(path, inputs=[model or SHIPPED_MODEL, source, marks, *(talk or []), *(noise or [])])
-    find_recordings(talk or [])
+        check_writable(path, inputs=[model or SHIPPED_MODEL, source, marks, *talk, *noise, *music])
+    find_recordings([*talk, *music])
     spotter = open_model(model, provider=provider)
     to_write = require_graph(spotter, "writing thresholds with -o") if output else None
 
     unreadable: list[Unreadable] = []
+    rooms = None
     if marks:
         marked, others = recordings.marked_recording(spotter, source, marks)
         spoken = [marked]
         if others:
             warn(f"not keywords of the model, so counted as talk: {', '.join(others[:20])}")
     else:
-        noises = read_noises(noise or [], spotter.sample_rate)
+        noises = read_noises(noise, spotter.sample_rate)
         chosen = draw_clips(list_clips(source, split.value), clips, seed)
+        rooms = Rooms(spotter, chosen, talk, music, seed) if in_rooms else None
         spoken = recordings.clip_recordings(spotter, chosen, Conditions(noises, snr, gain), seed, unreadable)
-    trials = DetectorTrials(
-        spotter.spec.keywords, [*spoken, *recordings.talk_recordings(spotter, talk or [], unreadable)]
-    )
+    talked = recordings.talk_recordings(spotter, talk, unreadable)
+    trials = DetectorTrials(spotter.spec.keywords, [*spoken, *talked])
     result, settings = summarise(trials, spotter.spec.detector, budget)
-    result = {"model": spotter.name, "source": str(source), **result, "written": None}
+    result = {"model": spotter.name, "source": str(source), **result, "rooms": None, "written": None}
+    if rooms:
+        on_talk = DetectorTrials(spotter.spec.keywords, talked)
+        result["rooms"] = summarise_rooms(rooms, on_talk, settings or spotter.spec.detector)
+        unreadable += [file for file in rooms.unreadable if file.path not in {known.path for known in unreadable}]
+        if not music:
+            result["caveats"].append("the room with music was not measured; give --music")
     result["unreadable"] = [{"path": str(clip.path), "reason": clip.reason} for clip in unreadable]
 
-    if output and to_write and settings:
-        save_model(output, to_write.data, calibrated_spec(to_write.spec, settings, result))
+    if output and to_write and (settings or not budget):
+        spec = calibrated_spec(to_write.spec, settings, result) if settings else to_write.spec
+        save_model(output, to_write.data, spec.with_changes(rooms=stored_figures(result["rooms"])) if rooms else spec)
         result["written"] = str(output)
     if report:
         from service.measure.reports.calibration import calibration_report
@@ -114,7 +135,7 @@ def _marks_for(source: Path, marks: Path | None) -> Path | None:
 
 
 def _print_result(result: dict[str, Any], trials: "DetectorTrials") -> None:
-    from service.measure.reports.calibration import COLUMNS, table_rows
+    from service.measure.reports.calibration import COLUMNS, margin_sentence, room_table, table_rows
 
     say(f"{trials.said.total()} keywords; {trials.hours:.2f} h without any; 95% intervals in brackets")
     say("\nWith the model's thresholds:")
@@ -122,5 +143,9 @@ def _print_result(result: dict[str, Any], trials: "DetectorTrials") -> None:
     if result["chosen"]:
         say(f"\nFor a budget of {result['budget']:g} false alarms an hour:")
         print_table(table_rows(result["chosen"]), COLUMNS)
+    if result["rooms"]:
+        say("\nIn rooms, with those thresholds as normal:")
+        print_table(room_table(result["rooms"]))
+        say(margin_sentence(result["rooms"]))
     if result["written"]:
         say(f"\nWrote {result['written']}")

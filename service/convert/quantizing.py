@@ -73,7 +73,7 @@ def quantize(model: Model, features: Float32, name: str) -> Model:
     for remark, in_float in trials.items():
         note = f"quantised to int8 from {model.name} on {len(features)} clips{remark}"
         data = _run_quantiser(model, proto, inputs, in_float)
-        small = Model(name, data, model.spec.with_changes(notes=(*model.spec.notes, note)))
+        small = Model(name, data, model.spec.with_changes(rooms=None, notes=(*model.spec.notes, note)))
         results.append((float(np.abs(small.scores(features) - wanted).sum(axis=1).mean()) / 2, small))
         if results[-1][0] <= _TOLERATED_SHIFT:
             break

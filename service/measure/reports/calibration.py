@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from service.measure.calibration.rooms import TITLES
 from service.measure.reports.rendering import percent, render
 
 COLUMNS = ["keyword", "threshold", "said", "missed", "delay", "wrong events", "false alarms", "an hour"]
@@ -17,12 +18,40 @@ def table_rows(figures: dict[str, Any]) -> list[list[str]]:
         if row["said"]:
             missed = "{} [{}, {}]".format(*map(percent, [row["miss_rate"], *row["miss_interval"]]))
         if row["false_alarm_interval"]:
-            per_hour = "{:.1f} [{:.1f}, {:.1f}]".format(row["false_alarms_per_hour"], *row["false_alarm_interval"])
-        delay = "-" if row["median_delay_ms"] is None else f"{row['median_delay_ms']} ms"
+            per_hour = _per_hour(row)
+        delay = _delay(row)
         threshold = f"{row['threshold']:.4g}" if row["threshold"] else ""
         cells = [row["label"], threshold, row["said"], missed, delay, row["wrong_events"], row["false_alarms"]]
         rows.append([*map(str, cells), per_hour])
     return rows
+
+
+def room_table(rooms: dict[str, Any]) -> list[list[str]]:
+    """Its first row is the header."""
+    normal = rooms["sensitivities"]["normal"]["rooms"]
+    rows = [["", *(TITLES[room] for room in normal), "false alarms an hour"]]
+    for name, found in rooms["sensitivities"].items():
+        rows.append(
+            [f"caught, {name}", *(percent(room["caught"]) for room in found["rooms"].values()), _per_hour(found)]
+        )
+    rows.append(["wrong words, normal", *(percent(room["wrong"]) for room in normal.values()), ""])
+    rows.append(["delay, normal", *map(_delay, normal.values()), ""])
+    return rows
+
+
+def margin_sentence(rooms: dict[str, Any]) -> str:
+    points = ", ".join(f"{caught:.0%} at {margin} dB" for margin, caught in rooms["caught_in_crowd"])
+    least = rooms["least_margin_db"]
+    verdict = "No margin tried is enough" if least is None else f"A word needs {least} dB over a crowd"
+    return f"{verdict}. Caught: {points}."
+
+
+def _per_hour(row: dict[str, Any]) -> str:
+    return "{:.1f} [{:.1f}, {:.1f}]".format(row["false_alarms_per_hour"], *row["false_alarm_interval"])
+
+
+def _delay(row: dict[str, Any]) -> str:
+    return "-" if row["median_delay_ms"] is None else f"{row['median_delay_ms']} ms"
 
 
 class _Axes:
@@ -67,4 +96,6 @@ def calibration_report(result: dict[str, Any]) -> bytes:
         line=[axes.point(point) for point in curve],
         labelled=[(axes.point(point), f"{point['threshold']:.3g}") for point in curve[::_LABELLED_EVERY]],
         keyword_curves=keyword_curves,
+        room_table=result["rooms"] and room_table(result["rooms"]),
+        margin_sentence=result["rooms"] and margin_sentence(result["rooms"]),
     )
