@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from service.live.room import RoomMeter
 from service.sources.source import Block
 
 _READING_SECONDS = 0.1
@@ -44,12 +45,14 @@ class Meter:
         self._blocks: list[Block] = []
         self._readings: deque[_Reading] = deque(maxlen=round(_QUIET_SECONDS / _READING_SECONDS))
         self._rate = 0
+        self._room: RoomMeter
 
     def push(self, block: Block, gain: float) -> dict[str, Any] | None:
         """A report for every tenth of a second of audio."""
         if block.rate != self._rate:
             self._rate, self._blocks = block.rate, []
             self._readings.clear()
+            self._room = RoomMeter(block.rate)
         self._blocks.append(block)
         if sum(len(earlier.samples) for earlier in self._blocks) < _READING_SECONDS * block.rate:
             return None
@@ -59,12 +62,14 @@ class Meter:
         low, high, mean, rms = statistics
         reading = _Reading(low, high, mean, rms, block.arrived, block.position + len(block.samples))
         self._readings.append(reading)
+        self._room.push(samples)
         return {
             "rms_db": _decibels(rms * gain),
             "peak_db": _decibels(reading.peak * gain),
             "dc_offset": round(mean, 4),
             "rate": block.rate,
             "measured_rate": self._measured_rate(),
+            "room": self._room.report(gain),
             "warnings": [{"code": code, "message": message} for code, message in self._warnings(gain).items()],
         }
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from service.live.board.status import BoardStatus
 from service.models.keyword_model import KeywordModel
+from service.models.spec import RoomFigures
 from service.models.windowed import WindowedModel
 from service.sources.source import SourceState
 
@@ -29,6 +30,7 @@ class ModelStatus(BaseModel):
     provider: str
     default_thresholds: dict[str, float]
     speech_peak_db: float | None = Field(description="The usual peak of a training clip, where known.")
+    rooms: RoomFigures | None = Field(description="What `calibrate --rooms` measured, if the model's file has it.")
     notes: list[str]
 
     @classmethod
@@ -48,6 +50,7 @@ class ModelStatus(BaseModel):
             provider=model.provider,
             default_thresholds={label: spec.detector.threshold_of(label) for label in spec.keywords},
             speech_peak_db=spec.speech_peak_db,
+            rooms=spec.rooms,
             notes=list(spec.notes),
         )
 

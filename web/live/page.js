@@ -7,6 +7,7 @@ import { historyPanel } from "./history.js";
 import { keywordPanel } from "./keyword.js";
 import { levelPanel } from "./level.js";
 import { modelPanel } from "./model.js";
+import { roomPanel } from "./room.js";
 import { scoresPanel } from "./scores.js";
 import { signalPanel } from "./signal.js";
 import { sourcePanel } from "./source.js";
@@ -29,6 +30,7 @@ const COLUMNS = {
     sourcePanel,
     boardPanel,
     levelPanel,
+    roomPanel,
     modelPanel,
   ],
 };

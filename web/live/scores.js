@@ -8,6 +8,7 @@ import { addShortcut } from "../core/shortcuts.js";
 import { serverSlider, sliderField } from "../core/slider.js";
 import { leadingEngine, onStatus, state } from "../core/state.js";
 import { framePainter } from "../draw/frames.js";
+import { sensitivityChoice } from "./sensitivity.js";
 
 const LEAST_THRESHOLD = 0.01;
 const KEY_STEP = 0.05;
@@ -56,7 +57,8 @@ export function scoresPanel() {
   addShortcut({ keys: ["]"], description: "Raise every threshold", run: nudge(KEY_STEP), page: "live", repeats: true });
   addShortcut({ keys: ["0"], description: "The model's own thresholds", run: resetThresholds, page: "live" });
 
-  return card("scores.on-stage", "Scores", [engine, reset], list, h("div.off-stage", {}, sliderField(allName, all)));
+  const controls = h("div.off-stage", {}, sliderField(allName, all), sensitivityChoice());
+  return card("scores.on-stage", "Scores", [engine, reset], list, controls);
 }
 
 function resetThresholds() {

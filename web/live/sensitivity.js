@@ -1,0 +1,34 @@
+// Three sets of thresholds, each with what `kwscope calibrate --rooms` measured at it.
+import { changeSettings } from "../core/api.js";
+import { fill, h, setText, whenChanged } from "../core/dom.js";
+import { percent } from "../core/format.js";
+import { notifyError } from "../core/notices.js";
+import { onStatus } from "../core/state.js";
+
+export function sensitivityChoice() {
+  const group = h("div.segments", { role: "group", "aria-label": "Sensitivity" });
+  const figures = h("p.hint");
+  const build = whenChanged((choices) => fill(group, choices.map(choiceButton)));
+
+  onStatus(({ model, thresholds }) => {
+    const choices = Object.entries(model.rooms?.sensitivities ?? {});
+    const isInUse = ([, choice]) => model.keywords.every((word) => thresholds[word] === choice.thresholds[word]);
+    const inUse = choices.find(isInUse);
+    build(choices);
+    group.hidden = !choices.length;
+    choices.forEach((choice, index) => group.children[index].setAttribute("aria-pressed", choice === inUse));
+    if (inUse) setText(figures, describe(inUse[1]));
+    else if (choices.length) setText(figures, "Your own thresholds, which were not measured.");
+    else setText(figures, "For measured sensitivities, run 'kwscope calibrate --rooms'.");
+  });
+  return h("div.sensitivity", {}, group, figures);
+}
+
+function choiceButton([name, choice]) {
+  const onclick = () => changeSettings({ thresholds: choice.thresholds }).catch(notifyError);
+  return h("button", { title: describe(choice), onclick }, name.charAt(0).toUpperCase() + name.slice(1));
+}
+
+function describe({ caught: { quiet, crowd }, false_alarms_per_hour: alarms }) {
+  return `Caught ${percent(quiet)} in quiet and ${percent(crowd)} in a crowd, with ${alarms} false alarms an hour.`;
+}
