@@ -214,6 +214,7 @@ class Connection:
                 lambda: not self.hello or self._session.is_idle or self.state.state == "ended", _STOP_SECONDS
             )
         self._link.close()
+        self._on_event = None  # The subscriber usually holds this connection, and neither would be freed.
         if self._trace:
             self._trace.close()
 
@@ -247,5 +248,5 @@ class Connection:
     def _dispatch(self, event: LinkEvent) -> None:
         if isinstance(event, ConsoleLine):
             self._console.append(event.text)
-        if self._on_event:
-            self._on_event(event)
+        if on_event := self._on_event:
+            on_event(event)

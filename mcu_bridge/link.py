@@ -64,6 +64,7 @@ class Link:
             port.cancel_write()
         if self._reader is not threading.current_thread():
             self._reader.join(_JOIN_SECONDS)
+        self._on_event = lambda event: None  # The subscriber holds this link, and neither would be freed.
         self._close_port()
 
     def problem(self) -> BoardError:

@@ -99,11 +99,10 @@ def serve(
     first_path, folder = model_and_folder(model)
     first_model = open_model(first_path, config, labels, provider)
     endpoint = hosting.open_endpoint(host, port, token, tls_cert, tls_key)
-    workbench = Workbench(first_model, data_folder(data))
-    workbench.board_defaults, workbench.tell = choice, tell
+    workbench = Workbench(first_model, data_folder(data), board_defaults=choice, tell=tell)
     choices = ModelChoices(first_model, folder, provider, data_folder(data) / ADAPTED_MODELS)
     saved = SavedSettings(workbench.data_folder, tell)
-    app = create_app(workbench, choices, endpoint.token, saved)
+    app = create_app(workbench, choices, saved, endpoint.token)
 
     def announce() -> None:
         say(f"kwscope is at {endpoint.url}")

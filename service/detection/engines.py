@@ -1,22 +1,49 @@
-"""Engines: audio in, class scores out, when they have them."""
+"""Engines: audio in, class scores or finished detections out, when they have them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
+from service.detection.detector import Detection
 from service.detection.timeline import Stretch
 from service.models.keyword_model import KeywordModel, Scores
+from service.models.spec import DetectorSettings
+
+
+@dataclass(slots=True)
+class Decided:
+    """From an engine that decides for itself. No detector runs on it."""
+
+    detections: list[Detection]
+    scores: Scores | None = None
+    """Only to be shown."""
+    labels: Sequence[str] = ()
+    """Of `scores`, where they are not the engine's."""
 
 
 class Engine(Protocol):
+    """One thread calls it, and no call waits. A subclass need write only `feed` and `take_results`."""
+
     name: str
     labels: Sequence[str]
     """Of its scores: the model's, then any of its own."""
 
-    def feed(self, stretch: Stretch) -> None:
-        """Take audio without waiting."""
+    def feed(self, stretch: Stretch) -> None: ...
 
-    def take_results(self) -> Sequence[Scores]:
-        """Those that have become ready, oldest first."""
+    def take_results(self) -> Sequence[Scores | Decided]:
+        """Those that have become ready, oldest first. They may come late, and with no audio at all."""
+
+    def configure(self, settings: DetectorSettings) -> None:
+        """For an engine that decides for itself."""
+        return
+
+    def is_busy(self) -> bool:
+        """Whether audio that can wait should. The engine wakes its stream when that may have changed."""
+        return False
+
+    def owes_results(self) -> bool:
+        """Whether a finished stream should stay open for it."""
+        return False
 
 
 class HostEngine(Engine):

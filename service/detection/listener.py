@@ -8,7 +8,7 @@ import numpy as np
 
 from frontend_dsp.arrays import Float32
 from service.detection.detector import Detection, Detector
-from service.detection.engines import Engine, HostEngine
+from service.detection.engines import Decided, Engine, HostEngine
 from service.detection.timeline import Gap, Stretch, Timeline
 from service.models.keyword_model import KeywordModel, Scores
 from service.models.spec import DetectorSettings, ListeningSpec
@@ -17,32 +17,40 @@ from service.models.spec import DetectorSettings, ListeningSpec
 @dataclass(slots=True)
 class Decision:
     engine: str
+    labels: Sequence[str]
+    """Of the scores: the model's, then the engine's own."""
     scores: Scores
+    """Empty from an engine that gives only detections."""
     smoothed: Float32
     detections: list[Detection]
 
 
 class Listener:
     def __init__(
-        self,
-        spec: ListeningSpec,
-        engines: Sequence[Engine],
-        settings: DetectorSettings,
-        source_rate: int,
-        source_position: int = 0,
+        self, spec: ListeningSpec, engines: Sequence[Engine], settings: DetectorSettings, source_rate: int | None = None
     ) -> None:
+        """Without `source_rate`, call `start_source` before any audio. Engines may have results before that."""
+        self.source_rate = source_rate
         self._spec = spec
         self._rate = spec.sample_rate
-        self._timeline = Timeline(source_rate, self._rate, source_position)
+        self._timeline = None if source_rate is None else Timeline(source_rate, self._rate)
         self._chains = [(engine, Detector(engine.labels, settings, self._rate)) for engine in engines]
         self._end_time = math.inf
+        for engine in engines:
+            engine.configure(settings)
 
     def configure(self, settings: DetectorSettings) -> None:
-        for _, detector in self._chains:
+        for engine, detector in self._chains:
+            engine.configure(settings)
             detector.configure(settings)
+
+    def start_source(self, rate: int, position: int) -> None:
+        """Audio comes at `rate` from here on, and has nothing to do with any before."""
+        self.source_rate, self._timeline = rate, Timeline(rate, self._rate, position)
 
     def hear(self, samples: Float32, source_position: int | None = None) -> tuple[list[Stretch], Gap | None]:
         """Feed the engines; returns the audio as they got it, and the gap before it if there was one."""
+        assert self._timeline, "the source's rate is not known"
         stretches, gap = self._timeline.push(samples, source_position)
         for stretch in stretches:
             self._feed(stretch)
@@ -50,26 +58,44 @@ class Listener:
 
     def finish(self) -> None:
         """End the stream with silence, so that a word at its very end is still judged."""
-        self._feed(self._timeline.flush())
-        self._end_time = self._timeline.position / self._rate
-        self._feed(Stretch(np.zeros(self._spec.clip_samples * 3 // 4, np.float32), self._timeline.position))
+        if timeline := self._timeline:
+            self._feed(timeline.flush())
+            self._end_time = timeline.position / self._rate
+            self._feed(Stretch(np.zeros(self._spec.clip_samples * 3 // 4, np.float32), timeline.position))
+
+    def is_busy(self) -> bool:
+        """Whether audio that can wait should."""
+        return any(engine.is_busy() for engine, _ in self._chains)
+
+    def owes_results(self) -> bool:
+        """Whether `decide` may yet give more after `finish`."""
+        return any(engine.owes_results() for engine, _ in self._chains)
 
     def decide(self) -> list[Decision]:
-        """Run the detectors on whatever scores the engines have by now."""
-        decisions = []
-        for engine, detector in self._chains:
-            for scores in engine.take_results():
-                if scores.restart:
-                    detector.reset()
-                smoothed, detections = detector.push(scores.values, scores.ends)
-                if detections and detections[-1].time > self._end_time:
-                    detections = [replace(event, time=min(event.time, self._end_time)) for event in detections]
-                decisions.append(Decision(engine.name, scores, smoothed, detections))
-        return decisions
+        """Whatever the engines have by now, with the detectors run on their scores."""
+        return [
+            _as_decision(engine, result) if isinstance(result, Decided) else self._detect(engine, detector, result)
+            for engine, detector in self._chains
+            for result in engine.take_results()
+        ]
+
+    def _detect(self, engine: Engine, detector: Detector, scores: Scores) -> Decision:
+        if scores.restart:
+            detector.reset()
+        smoothed, detections = detector.push(scores.values, scores.ends)
+        if detections and detections[-1].time > self._end_time:
+            detections = [replace(event, time=min(event.time, self._end_time)) for event in detections]
+        return Decision(engine.name, engine.labels, scores, smoothed, detections)
 
     def _feed(self, stretch: Stretch) -> None:
         for engine, _ in self._chains:
             engine.feed(stretch)
+
+
+def _as_decision(engine: Engine, decided: Decided) -> Decision:
+    labels = decided.labels or engine.labels
+    scores = decided.scores or Scores(np.zeros((0, len(labels)), np.float32), [])
+    return Decision(engine.name, labels, scores, scores.values, decided.detections)
 
 
 def detect(

@@ -11,6 +11,7 @@ import numpy as np
 from frontend_dsp.arrays import Float32
 from service.detection.detector import Detection
 from service.detection.timeline import Stretch
+from service.live.stream_id import StreamId
 
 HISTORY_LENGTH = 200
 
@@ -48,14 +49,17 @@ class History:
         self._entries: OrderedDict[int, tuple[dict[str, Any], tuple[Float32, int] | None]] = OrderedDict()
         self._ids = itertools.count(1)
 
-    def add(self, detection: Detection, stream: str, engine: str, audio: tuple[Float32, int] | None) -> dict[str, Any]:
+    def add(
+        self, detection: Detection, stream: StreamId, engine: str, audio: tuple[Float32, int] | None
+    ) -> dict[str, Any]:
         """Keep a detection, with its samples and their rate, and return its message."""
         with self._lock:
             number = next(self._ids)
             message = {
                 "type": "detection",
                 **detection.to_json(),
-                "stream": stream,
+                "stream": stream.name,
+                "stream_kind": stream.kind,
                 "engine": engine,
                 "id": number,
                 "clock": round(time.time(), 3),

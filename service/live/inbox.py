@@ -16,21 +16,19 @@ _MOST_BLOCKS = 1000
 class Inbox:
     def __init__(self, on_audio: Callable[[], None]) -> None:
         self._on_audio = on_audio
-        self.on_room: Callable[[], None] = lambda: None
-        """Called on the DSP thread when a block that was refused would fit."""
         self._lock = threading.Lock()
         self._blocks: list[Block] = []
         self._seconds = 0.0
-        self._refused = False
+        self._on_room: Callable[[], None] | None = None
         self._ended = False
 
-    def put(self, block: Block) -> bool:
-        """False if there is no room. Audio after the end is discarded."""
+    def put(self, block: Block, on_room: Callable[[], None] | None = None) -> bool:
+        """False if there is no room; the DSP thread then calls `on_room` once there is. After the end it discards."""
         with self._lock:
             if self._ended:
                 return True
             if self._seconds >= CAPACITY_SECONDS or len(self._blocks) >= _MOST_BLOCKS:
-                self._refused = True
+                self._on_room = on_room
                 return False
             self._blocks.append(block)
             self._seconds += len(block.samples) / block.rate
@@ -45,10 +43,10 @@ class Inbox:
     def take(self) -> tuple[list[Block], bool]:
         """All that waits, and whether it is the last."""
         with self._lock:
-            blocks, ended, refused = self._blocks, self._ended, self._refused
-            self._blocks, self._seconds, self._refused = [], 0.0, False
-        if refused:
-            self.on_room()
+            blocks, ended, on_room = self._blocks, self._ended, self._on_room
+            self._blocks, self._seconds, self._on_room = [], 0.0, None
+        if on_room:
+            on_room()
         return blocks, ended
 
 

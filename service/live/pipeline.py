@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable
 
 from frontend_dsp import KwscopeError
-from service.live.stream import Stream, Tuning
+from service.live.stream import Stream
+from service.live.tuning import Tuning
 
 logger = logging.getLogger(__name__)
 _STOP_SECONDS = 0.5
@@ -14,9 +15,9 @@ _TURN_SECONDS = 0.02
 
 
 class Pipeline:
-    def __init__(self, tuning: Tuning, on_end: Callable[[Stream, str | None], None]) -> None:
+    def __init__(self, tuning: Callable[[], Tuning], on_end: Callable[[Stream, str | None], None]) -> None:
         """`on_end` hears once of each stream that ends, with the reason if it failed."""
-        self.tuning = tuning
+        self._tuning = tuning
         self._on_end = on_end
         self._condition = threading.Condition()
         self._ready: dict[Stream, None] = {}
@@ -59,19 +60,24 @@ class Pipeline:
         self._thread.join(_STOP_SECONDS)
 
     def _run(self) -> None:
-        while True:
-            with self._condition:
-                if not self._ready:
-                    self._is_idle.set()
-                self._condition.wait_for(lambda: self._ready or self._stopping)
-                if self._stopping:
-                    return
-                streams, self._ready = [stream for stream in self._ready if not stream.has_ended], {}
-            tuning = self.tuning
-            fed = [stream for stream in streams if self._survives(stream, stream.feed, tuning)]
-            for stream in fed:
-                if self._survives(stream, stream.report) and stream.has_ended:
-                    self._on_end(stream, None)
+        while self._wait_for_work():
+            self._work()  # In a call of its own, so that no stream stays in a variable while the thread waits.
+
+    def _wait_for_work(self) -> bool:
+        with self._condition:
+            if not self._ready:
+                self._is_idle.set()
+            self._condition.wait_for(lambda: self._ready or self._stopping)
+            return not self._stopping
+
+    def _work(self) -> None:
+        with self._condition:
+            streams, self._ready = [stream for stream in self._ready if not stream.has_ended], {}
+        tuning = self._tuning()
+        fed = [stream for stream in streams if self._survives(stream, stream.feed, tuning)]
+        for stream in fed:
+            if self._survives(stream, stream.report) and stream.has_ended:
+                self._end(stream, None)
 
     def _survives(self, stream: Stream, step: Callable[..., None], *arguments: Tuning) -> bool:
         """A failure ends its own stream, never the thread."""
@@ -79,9 +85,15 @@ class Pipeline:
             step(*arguments)
         except Exception as error:
             if not isinstance(error, KwscopeError):
-                logger.exception("stream %s failed", stream.name)
-            stream.has_ended = True
-            stream.inbox.end()
-            self._on_end(stream, str(error))
+                logger.exception("stream %s failed", stream.id.name)
+            self._end(stream, str(error) or type(error).__name__)
             return False
         return True
+
+    def _end(self, stream: Stream, failure: str | None) -> None:
+        try:
+            if failure:
+                stream.abort()
+            self._on_end(stream, failure)
+        except Exception:
+            logger.exception("the end of stream %s could not be told", stream.id.name)

@@ -1,7 +1,6 @@
 """The waveform, feature and score messages from which a dashboard draws."""
 
 import time
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -54,12 +53,19 @@ class Plotter:
             "max": _rounded(columns.max(axis=1), 4),
         }
 
-    def scores(self, decision: Decision, labels: Sequence[str]) -> dict[str, Any] | None:
-        """Smoothed scores, and the frames that each window added."""
+    def scores(self, decision: Decision) -> dict[str, Any] | None:
+        """Smoothed scores of the model's classes, the latest of any others, and the frames that each window added."""
         if not self.is_keeping_up:
             return None
-        times = [end / self._rate for end in decision.scores.ends]
-        message = scores_message(decision.engine, times, decision.smoothed, labels, len(self._spec.labels))
+        classes = len(self._spec.labels)
+        message = {
+            "type": "scores",
+            "engine": decision.engine,
+            "times": [round(end / self._rate, 4) for end in decision.scores.ends],
+            "scores": _rounded(decision.smoothed[:, :classes], 3),
+        }
+        if others := decision.labels[classes:]:
+            message["others"] = dict(zip(others, _rounded(decision.smoothed[-1, classes:], 3), strict=True))
         if (features := decision.scores.features) is not None:
             message["features"] = _rounded(features, 1)
         return message
@@ -72,21 +78,6 @@ class Plotter:
             return False
         self._allowance -= seconds
         return True
-
-
-def scores_message(
-    engine: str, times: Sequence[float], scores: Float32, labels: Sequence[str], model_classes: int
-) -> dict[str, Any]:
-    """`scores` [windows, labels] has the model's classes first; any others are a board's own."""
-    message = {
-        "type": "scores",
-        "engine": engine,
-        "times": [round(moment, 4) for moment in times],
-        "scores": _rounded(scores[:, :model_classes], 3),
-    }
-    if len(labels) > model_classes:
-        message["others"] = dict(zip(labels[model_classes:], _rounded(scores[-1, model_classes:], 3), strict=True))
-    return message
 
 
 def _rounded(values: Float32, digits: int) -> Any:

@@ -13,7 +13,8 @@ from service.live.board.plan import EngineChoice
 from service.live.model_choices import ModelChoices, first_usable
 from service.live.offered_ports import connect_offered
 from service.live.saved_settings import SavedSettings
-from service.live.workbench import FileChoice, Workbench
+from service.live.source_switch import FileChoice
+from service.live.workbench import Workbench
 from service.locations import typed_path
 
 logger = logging.getLogger(__name__)

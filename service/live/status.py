@@ -63,6 +63,7 @@ class Status(BaseModel):
     source: SourceStatus
     file: str | None = Field(description="The file that the source `file` plays, if there is one.")
     stream: str | None = Field(description="The stream that plots and meter messages follow.")
+    stream_kind: str | None = Field(description="That stream's: the source's kind, or client for a script.")
     streams: list[str]
     lost_ms: int = Field(description="Audio that the followed stream has lost.")
     model: ModelStatus

@@ -38,9 +38,7 @@ class Refusal(BaseModel):
     detail: str = Field(description="The cause, and how to mend it.")
 
 
-def create_app(
-    workbench: Workbench, choices: ModelChoices, token: str | None = None, saved: SavedSettings | None = None
-) -> FastAPI:
+def create_app(workbench: Workbench, choices: ModelChoices, saved: SavedSettings, token: str | None = None) -> FastAPI:
     # Windows' registry may call .js plain text, which browsers refuse to run as a module.
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPIOffline(
@@ -52,7 +50,7 @@ def create_app(
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.workbench, app.state.choices = workbench, choices
-    app.state.saved = saved or SavedSettings(workbench.data_folder, workbench.tell)
+    app.state.saved = saved
     app.state.collection = Collection(workbench)
     app.state.jobs = Jobs()
     atexit.register(app.state.jobs.close)

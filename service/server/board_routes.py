@@ -60,8 +60,8 @@ async def read_board(workbench: CurrentWorkbench) -> BoardReport:
 
 @router.patch("")
 def choose_engine(change: EngineChange, workbench: CurrentWorkbench, saved: Saved) -> Status:
-    _connected(workbench).wanted_engine = change.engine
-    workbench.refresh()
+    _connected(workbench)
+    workbench.choose_engine(change.engine)
     saved.remember(engine=change.engine)
     return workbench.status()
 

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from service.errors import SourceError
 from service.live.model_choices import ModelChoice
+from service.live.source_switch import FileChoice
 from service.live.status import Status
-from service.live.workbench import FileChoice
 from service.models.spec import Threshold
 from service.server.dependencies import AUDIO_BODY, Choices, CurrentWorkbench, Saved, Upload
 from service.server.playable import WAV_ANSWER, wav_answer

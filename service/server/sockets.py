@@ -92,14 +92,16 @@ async def _converse(socket: WebSocket, mailbox: Mailbox, listening: Coroutine[An
     finally:
         for task in tasks:
             task.cancel()
-    try:
-        for task in done:
-            task.result()
-    except KwscopeError as error:
+    # Raised again here, an error would hold this frame, and this frame the error, with the stream and its last message.
+    error = next(filter(None, (task.exception() for task in done)), None)
+    if isinstance(error, KwscopeError):
         await _refuse(socket, _INVALID_DATA, str(error))
+    elif error:
+        raise error
+    elif mailbox.overflowed.is_set():
+        await _close(socket, _TRY_AGAIN_LATER, "too many messages were left unread")
     else:
-        too_slow = mailbox.overflowed.is_set()
-        await _close(socket, *((_TRY_AGAIN_LATER, "too many messages were left unread") if too_slow else (_NORMAL, "")))
+        await _close(socket, _NORMAL, "")
 
 
 async def _send_mail(socket: WebSocket, mailbox: Mailbox) -> None:
@@ -121,7 +123,6 @@ async def _receive_audio(socket: WebSocket, inbox: Inbox, decoder: PcmDecoder, r
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(has_room.set)
 
-    inbox.on_room = on_room
     piece_bytes = round(_PIECE_SECONDS * rate) * decoder.frame_bytes
     while (message := await socket.receive())["type"] == "websocket.receive":
         data = message.get("bytes")
@@ -134,7 +135,7 @@ async def _receive_audio(socket: WebSocket, inbox: Inbox, decoder: PcmDecoder, r
             block = Block(decoder.push(data[start : start + piece_bytes]), rate, position)
             position += len(block.samples)
             has_room.clear()
-            while len(block.samples) and not inbox.put(block):
+            while len(block.samples) and not inbox.put(block, on_room):
                 await has_room.wait()
                 has_room.clear()
 

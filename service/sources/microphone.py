@@ -9,7 +9,7 @@ import numpy as np
 from frontend_dsp.arrays import Float32
 from service.errors import SourceError
 from service.sources import portaudio
-from service.sources.source import Block, Outlet
+from service.sources.source import Block, Outlet, ending
 
 _WATCH_SECONDS = 0.25
 _STALL_SECONDS = 1.5
@@ -62,14 +62,20 @@ class Microphone:
         self._position += count
 
     def _watch(self) -> None:
-        while True:
+        with ending(self._outlet):
+            self._wait_for_stall()
+            while self._reopen():
+                self._wait_for_stall()
+
+    def _wait_for_stall(self) -> None:
+        """Or for the stop. Either way the device is let go."""
+        try:
             while not self._stopped.wait(_WATCH_SECONDS) and time.monotonic() < self._deadline:
                 pass
             if not self._stopped.is_set():
                 self._outlet.report("reconnecting", "The microphone stopped sending audio. Plug it in again.")
+        finally:
             portaudio.close_input(self._stream)
-            if not self._reopen():
-                return
 
     def _reopen(self) -> bool:
         while not self._stopped.wait(_RETRY_SECONDS):

@@ -5,10 +5,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from frontend_dsp import AudioError
 from service.audio.files import AudioFile
 from service.locations import DEMO_RECORDING
-from service.sources.source import Block, Outlet
+from service.sources.source import Block, Outlet, ending
 
 _BLOCK_SECONDS = 0.02
 # After a longer stall (a laptop asleep), go on from there rather than race to catch up.
@@ -35,15 +34,12 @@ class Playback:
         self._stopped.set()
 
     def _play(self, outlet: Outlet) -> None:
-        try:
+        with ending(outlet):
             for block in self._paced_blocks():
                 while not outlet.put(block):
                     if self._stopped.wait(_BLOCK_SECONDS):
                         return
             outlet.report("ended", "The file has ended.")
-        except AudioError as error:
-            outlet.report("unavailable", str(error))
-        outlet.end()
 
     def _paced_blocks(self) -> Iterator[Block]:
         position, due = 0, time.monotonic()

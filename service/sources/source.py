@@ -1,11 +1,16 @@
 """What a source is, and where it puts its audio."""
 
+import contextlib
+import logging
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from frontend_dsp import KwscopeError
 from frontend_dsp.arrays import Float32
 
+logger = logging.getLogger(__name__)
 SourceState = Literal["running", "waiting", "reconnecting", "ended", "unavailable", "idle"]
 
 
@@ -42,3 +47,16 @@ class Source(Protocol):
     def start(self, outlet: Outlet) -> None: ...
 
     def stop(self) -> None: ...
+
+
+@contextlib.contextmanager
+def ending(outlet: Outlet) -> Iterator[None]:
+    """Around a source's thread: however that ends, its stream ends too, and a failure is reported."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, KwscopeError):
+            logger.exception("a source failed")
+        outlet.report("unavailable", str(error) or type(error).__name__)
+    finally:
+        outlet.end()

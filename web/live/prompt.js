@@ -39,7 +39,7 @@ function button(action, index) {
 }
 
 function isHearing() {
-  return state.status.source.state === "running" || Boolean(state.status.stream?.startsWith("client-"));
+  return state.status.source.state === "running" || state.status.stream_kind === "client";
 }
 
 function currentPrompt() {

@@ -26,7 +26,7 @@ export function sourceSummary() {
   );
   function render() {
     const { source, stream } = state.status;
-    const isScript = Boolean(stream?.startsWith("client-"));
+    const isScript = state.status.stream_kind === "client";
     const isDemo = source.kind === "demo";
     const name = isScript ? `Script (${stream})` : isDemo ? "Demo recording" : source.name || "No source";
     const warnings = state.meter?.warnings.map(({ code }) => code) ?? [];

@@ -1,10 +1,9 @@
 """A board's model as an engine of a live stream. Its scores come late, or never."""
 
-import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,15 +11,12 @@ from frontend_dsp import Resampler
 from frontend_dsp.arrays import Float32, to_int16
 from mcu_bridge import Connection, Feeding, Listening, Output, Window
 from mcu_bridge.host.events import probabilities
-from service.detection.detector import Detection, Detector
 from service.detection.engines import Engine, HostEngine
-from service.detection.listener import Decision
 from service.detection.timeline import Stretch
 from service.live.board.classes import BoardClasses
-from service.live.board.plan import EngineChoice
 from service.measure.parity.live import LiveParity
 from service.models.keyword_model import KeywordModel, Scores
-from service.models.spec import DetectorSettings
+from service.models.spec import ListeningSpec
 from service.models.windowed import WindowedModel
 
 _MOST_WINDOWS = 500
@@ -29,115 +25,81 @@ _PATIENCE_SECONDS = 4.0
 _ALARM_SECONDS = 1.0
 
 
-class BoardEngine:
-    """`take` runs on the link's reader thread, and all else on the DSP thread.
+class BoardEngine(Engine):
+    """`take` runs on the link's reader thread, and all else on the DSP thread."""
 
-    It has its own detector, since the board's labels need not be the host's.
-    """
+    name = "board"
 
     def __init__(
         self,
         connection: Connection,
-        stream: Listening | Feeding | None,
-        engine: EngineChoice,
+        job: Listening | Feeding,
         model: KeywordModel,
         wake: Callable[[], None],
+        *,
+        is_alone: bool,
     ) -> None:
-        self.model = model
-        self._problem = ""
+        """Beside the host's engine its features are checked against the host's; alone, they are drawn."""
         self._connection = connection
-        self._stream = stream
-        self._runs_host = engine != "board"
+        self._job = job
+        self._spec = model.spec
         self._wake = wake
-        self._board_rate = stream.hello.sample_rate if stream else model.sample_rate
-        self._classes = BoardClasses(stream.hello.labels if stream else (), model.spec.labels)
-        self._settings = model.spec.detector
-        self._detector = Detector(self._classes.labels, self._settings, model.sample_rate)
-        self._resampler = Resampler(model.sample_rate, self._board_rate)
-        windowed = model if isinstance(model, WindowedModel) else None
-        self._picture = None if self._runs_host or not windowed else _Picture(windowed)
-        compares = stream and self._runs_host and Output.FEATURES in stream.outputs
-        self.parity = LiveParity(windowed.spec, stream.hello) if windowed and stream and compares else None
+        self._classes = BoardClasses(job.hello.labels, model.spec.labels)
+        self.labels = self._classes.labels
+        self._resampler = Resampler(model.sample_rate, job.hello.sample_rate)
+        self._picture = _Picture(model) if is_alone and isinstance(model, WindowedModel) else None
+        self.parity: LiveParity | None = None
+        if not is_alone and Output.FEATURES in job.outputs and isinstance(model, WindowedModel):
+            self.parity = LiveParity(model.spec, job.hello)
         self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
-        self._fed = self._heard = self._scored = 0
-        self._end_time = math.inf
-        self._answered_at, self._alarm_at = time.monotonic(), 0.0
-
-    @property
-    def labels(self) -> Sequence[str]:
-        return self._classes.labels
+        self._fed = self._scored = 0
+        self._patience = _Patience(connection, wake)
+        self._problem = ""
 
     @property
     def warnings(self) -> list[str]:
         warnings = [self._problem] if self._problem else []
-        if isinstance(self._stream, Feeding) and self._stream.lost_samples:
+        if isinstance(self._job, Feeding) and self._job.lost_samples:
             warnings.append(
                 "the board fell behind the host's audio, and some was dropped; if that goes on, give it a longer hop "
                 "or a larger receive buffer"
             )
         return warnings
 
-    def is_busy(self) -> bool:
-        """Whether audio that can wait should."""
-        return isinstance(self._stream, Feeding) and self._stream.backlog > _BUSY_SECONDS and self._has_patience()
-
-    def owes_scores(self) -> bool:
-        if not isinstance(self._stream, Feeding):
-            return False
-        hop = self._stream.hop_samples or self._stream.hello.hop_samples
-        return self._scored + 2 * hop < self._fed and self._has_patience()
-
-    def _has_patience(self) -> bool:
-        """A board that has gone quiet holds nothing up; the alarm wakes the stream to find that out."""
-        if self._connection.hello is None or time.monotonic() > self._answered_at + _PATIENCE_SECONDS:
-            return False
-        if time.monotonic() > self._alarm_at - _ALARM_SECONDS / 2:
-            self._alarm_at = time.monotonic() + _ALARM_SECONDS
-            alarm = threading.Timer(_ALARM_SECONDS, self._wake)
-            alarm.daemon = True
-            alarm.start()
-        return True
-
-    def host_engines(self, model: KeywordModel) -> Sequence[Engine]:
-        if not self._runs_host:
-            return []
-        return [_AlignedHostEngine(model, self._aligned)]
-
     def take(self, window: Window) -> None:
-        self._answered_at = time.monotonic()
+        self._patience.renew()
         self._windows.append(window)
         self._wake()
 
     def feed(self, stretch: Stretch) -> None:
-        self._heard = stretch.position + len(stretch.samples)
         if self.parity:
             self.parity.hear(stretch)
         if self._picture:
-            self._picture.feed(self._aligned(stretch))
-        if isinstance(self._stream, Feeding):
-            if not self._stream.backlog:
-                self._answered_at = time.monotonic()
+            self._picture.feed(_aligned(stretch, self._job, self._spec))
+        if isinstance(self._job, Feeding):
+            if not self._job.backlog:
+                self._patience.renew()
             if stretch.restart:
                 self._resampler.finish()
-                self._fed = round(stretch.position * self._board_rate / self.model.sample_rate)
+                self._fed = round(stretch.position * self._job.hello.sample_rate / self._spec.sample_rate)
             samples = to_int16(self._resampler.push(stretch.samples))
-            self._connection.feed(self._stream, samples, self._fed, restart=stretch.restart)
+            self._connection.feed(self._job, samples, self._fed, restart=stretch.restart)
             self._fed += len(samples)
 
-    def finish(self) -> None:
-        """End the stream with silence, as the host's engine does, so that a word at its very end is still judged."""
-        if isinstance(self._stream, Feeding) and self._heard:
-            self._end_time = self._heard / self.model.sample_rate
-            self.feed(Stretch(np.zeros(self.model.spec.clip_samples * 3 // 4, np.float32), self._heard))
-
-    def decide(self, settings: DetectorSettings) -> list[Decision]:
-        if settings is not self._settings:
-            self._settings = settings
-            self._detector.configure(settings)
+    def take_results(self) -> list[Scores]:
         windows = [self._windows.popleft() for _ in range(len(self._windows))]
-        return [decision for window in windows if (decision := self._judge(window))]
+        return [scores for window in windows if (scores := self._scores_of(window))]
 
-    def _judge(self, window: Window) -> Decision | None:
+    def is_busy(self) -> bool:
+        return isinstance(self._job, Feeding) and self._job.backlog > _BUSY_SECONDS and self._patience.lasts()
+
+    def owes_results(self) -> bool:
+        if not isinstance(self._job, Feeding):
+            return False
+        hop = self._job.hop_samples or self._job.hello.hop_samples
+        return self._scored + 2 * hop < self._fed and self._patience.lasts()
+
+    def _scores_of(self, window: Window) -> Scores | None:
         if window.scores is None:
             return None
         if len(window.scores.values) != self._classes.board_count:
@@ -146,37 +108,58 @@ class BoardEngine:
                 "list one label for each score in its hello"
             )
             return None
-        if window.restart or window.position < self._scored:
-            self._detector.reset()
+        restart = window.restart or window.position < self._scored
         self._scored = window.position
-        end = round(window.position * self.model.sample_rate / self._board_rate)
-        values = self._classes.arrange(probabilities(window.scores))[None]
-        smoothed, detections = self._detector.push(values, [end])
+        end = round(window.position * self._spec.sample_rate / self._job.hello.sample_rate)
         rows = window.features if window.features is not None or not self._picture else self._picture.rows_at(end)
         if self.parity and rows is not None:
             self.parity.take(end, rows)
             rows = None  # The plot shows the host's.
-        scores = Scores(values, [end], window.restart, None if rows is None else rows[None])
-        heard = [Detection(event.label, event.score, min(event.time, self._end_time)) for event in detections]
-        return Decision("board", scores, smoothed, heard)
-
-    def _aligned(self, stretch: Stretch) -> Stretch:
-        """Start early, with silence, so that the host's windows end where the board's do."""
-        stream = self._stream
-        if not (stretch.restart and isinstance(stream, Listening) and stream.outputs & Output.SCORES):
-            return stretch
-        origin = round(stream.origin * self.model.sample_rate / self._board_rate)
-        early = (stretch.position - origin) % self.model.spec.hop_samples
-        return Stretch(np.pad(stretch.samples, (early, 0)), stretch.position - early, restart=True)
+        values = self._classes.arrange(probabilities(window.scores))
+        return Scores(values[None], [end], restart, None if rows is None else rows[None])
 
 
-class _AlignedHostEngine(HostEngine):
-    def __init__(self, model: KeywordModel, align: Callable[[Stretch], Stretch]) -> None:
+class AlignedHostEngine(HostEngine):
+    """The host's engine beside a board's."""
+
+    def __init__(self, model: KeywordModel, job: Listening | Feeding) -> None:
         super().__init__(model)
-        self._align = align
+        self._job = job
+        self._spec = model.spec
 
     def feed(self, stretch: Stretch) -> None:
-        super().feed(self._align(stretch))
+        super().feed(_aligned(stretch, self._job, self._spec))
+
+
+def _aligned(stretch: Stretch, job: Listening | Feeding, spec: ListeningSpec) -> Stretch:
+    """Start early, with silence, so that the host's windows end where those of a listening board do."""
+    if not (stretch.restart and isinstance(job, Listening)):
+        return stretch
+    origin = round(job.origin * spec.sample_rate / job.hello.sample_rate)
+    early = (stretch.position - origin) % spec.hop_samples
+    return Stretch(np.pad(stretch.samples, (early, 0)), stretch.position - early, restart=True)
+
+
+class _Patience:
+    """A board that has gone quiet holds nothing up; an alarm wakes the stream to find that out."""
+
+    def __init__(self, connection: Connection, wake: Callable[[], None]) -> None:
+        self._connection = connection
+        self._wake = wake
+        self._renewed_at, self._alarm_at = time.monotonic(), 0.0
+
+    def renew(self) -> None:
+        self._renewed_at = time.monotonic()
+
+    def lasts(self) -> bool:
+        if self._connection.hello is None or time.monotonic() > self._renewed_at + _PATIENCE_SECONDS:
+            return False
+        if time.monotonic() > self._alarm_at - _ALARM_SECONDS / 2:
+            self._alarm_at = time.monotonic() + _ALARM_SECONDS
+            alarm = threading.Timer(_ALARM_SECONDS, self._wake)
+            alarm.daemon = True
+            alarm.start()
+        return True
 
 
 class _Picture:

@@ -1,17 +1,19 @@
 """The `link` and `console` messages, at a steady pace however fast the board talks."""
 
 import dataclasses
+import logging
 import threading
 import time
 from collections import deque
 from typing import Any
 
-from mcu_bridge import Connection, Window
+from mcu_bridge import Connection, Verdict, Window
 from mcu_bridge.budget import BITS_PER_BYTE
 from mcu_bridge.port import STDIN
 from service.live.hub import Hub
 from service.measure.parity.live import LiveParity
 
+logger = logging.getLogger(__name__)
 _REPORT_SECONDS = 0.25
 _AVERAGED_REPORTS = 8
 _AVERAGED_WINDOWS = 25
@@ -21,10 +23,10 @@ _LONGEST_LINE = 2000
 
 class LinkMonitor:
     def __init__(self, connection: Connection, hub: Hub) -> None:
-        self.lost_seconds = 0.0
-        self.printed_inference_ms: float | None = None
-        self.warnings: list[str] = []
-        self.parity: LiveParity | None = None
+        self._lost_seconds = 0.0
+        self._printed_inference_ms: float | None = None
+        self._warnings: list[str] = []
+        self._parity: LiveParity | None = None
         self._connection = connection
         self._hub = hub
         self._lines: deque[tuple[int, str]] = deque(maxlen=_MOST_LINES)
@@ -41,7 +43,18 @@ class LinkMonitor:
         self._line_count += 1
         self._lines.append((self._line_count, text[:_LONGEST_LINE]))
 
-    def note_window(self, window: Window) -> None:
+    def note_loss(self, seconds: float) -> None:
+        self._lost_seconds += seconds
+
+    def note_verdict(self, verdict: Verdict) -> None:
+        self._printed_inference_ms = verdict.inference_ms
+
+    def forget_parity(self) -> None:
+        self._parity = None
+
+    def note_window(self, window: Window, warnings: list[str], parity: LiveParity | None) -> None:
+        """With the warnings and the parity of the engine that takes it."""
+        self._warnings, self._parity = warnings, parity
         if window.scores:
             self._cycles.append((window.scores.feature_cycles, window.scores.inference_cycles))
 
@@ -62,26 +75,33 @@ class LinkMonitor:
             "receive_use": None if is_pipe else round((counters.bytes_received - received) / capacity, 3),
             "send_use": None if is_pipe else round((counters.bytes_sent - sent) / capacity, 3),
             **dataclasses.asdict(counters),
-            "lost_ms": round(self.lost_seconds * 1000),
+            "lost_ms": round(self._lost_seconds * 1000),
             "feature_cycles": feature_cycles or None,
             "inference_cycles": inference_cycles or None,
             "feature_ms": self._milliseconds(feature_cycles),
-            "inference_ms": self._milliseconds(inference_cycles) or self.printed_inference_ms,
+            "inference_ms": self._milliseconds(inference_cycles) or self._printed_inference_ms,
             "measured_rate": stock.measured_rate if stock and not is_pipe else None,
             "realignments": stock.realignments if stock else 0,
-            "parity": parity.reading if (parity := self.parity) else None,
-            "warnings": self.warnings + (stock.audio_warnings() if stock and not is_pipe else []),
+            "parity": parity.reading if (parity := self._parity) else None,
+            "warnings": self._warnings + (stock.audio_warnings() if stock and not is_pipe else []),
         }
 
     def _milliseconds(self, cycles: int) -> float | None:
         hello = self._connection.hello
         return round(1000 * cycles / hello.clock_hz, 3) if cycles and hello and hello.clock_hz else None
 
+    def _check_parity(self) -> None:
+        """It computes on whatever the board sent, and must not take the console and the link's figures down."""
+        if parity := self._parity:
+            try:
+                parity.check()
+            except Exception:
+                logger.exception("live parity could not be checked")
+
     def _run(self) -> None:
         shown = 0
         while not self._stopped.wait(_REPORT_SECONDS):
-            if parity := self.parity:
-                parity.check()
+            self._check_parity()
             console = self.console(shown)
             if console["lines"]:
                 shown = console["first"] + len(console["lines"]) - 1

@@ -21,19 +21,19 @@ def capture(workbench: Workbench, seconds: float) -> Capture:
         return Capture(name, as_samples(board.connection.record(length)), hello.sample_rate)
 
     heard: queue.SimpleQueue[Block] = queue.SimpleQueue()
-    workbench.tap = lambda stream, block: heard.put(block)
     blocks: list[Block] = []
     length = 0
-    while not blocks or length < seconds * blocks[0].rate:
-        try:
-            blocks.append(heard.get(timeout=_PATIENCE_SECONDS))
-        except queue.Empty:
-            status = workbench.status()
-            reason = status.source.message or (status.board and status.board.notice) or "check that it sends audio"
-            raise SourceError(f"no audio came from {name} for {_PATIENCE_SECONDS:g} s; {reason}") from None
-        if blocks[-1].rate != blocks[0].rate:
-            raise SourceError(f"{name} changed its sample rate meanwhile; check it again")
-        length += len(blocks[-1].samples)
+    with workbench.audio.subscription(lambda stream, block: heard.put(block)):
+        while not blocks or length < seconds * blocks[0].rate:
+            try:
+                blocks.append(heard.get(timeout=_PATIENCE_SECONDS))
+            except queue.Empty:
+                status = workbench.status()
+                reason = status.source.message or (status.board and status.board.notice) or "check that it sends audio"
+                raise SourceError(f"no audio came from {name} for {_PATIENCE_SECONDS:g} s; {reason}") from None
+            if blocks[-1].rate != blocks[0].rate:
+                raise SourceError(f"{name} changed its sample rate meanwhile; check it again")
+            length += len(blocks[-1].samples)
     first, last = blocks[0], blocks[-1]
     lost = max(0, last.position + len(last.samples) - first.position - length)
     audio = np.concatenate([block.samples for block in blocks])

@@ -12,6 +12,7 @@ from frontend_dsp.arrays import Float32, as_samples
 from mcu_bridge import BoardError, Connection, Mode, Output
 from service.errors import NotFound, SourceError
 from service.live.recording.takes import Cut, Kind, Take
+from service.live.stream_id import StreamId
 from service.live.workbench import Workbench
 from service.samples.sample import MAX_SAMPLE_SECONDS, NewSample, Origin, Sample
 from service.samples.store import SampleStore, decode
@@ -37,27 +38,27 @@ class Recorder:
         self._workbench = workbench
         self._store = store
         self._lock = threading.Lock()
-        self._stream = ""
+        self._stream: StreamId | None = None
         self._recent: deque[Block] = deque(maxlen=_MOST_BLOCKS)
         self._inbox: queue.SimpleQueue[Block | None] | None = None
         self._takes: dict[str, Take] = {}
-        workbench.tap = self._hear
+        workbench.audio.subscribe(self._hear)
 
     def record(self, kind: Kind, seconds: float | None = None) -> Take:
         """Begin to record one `word`, or a `long` take that ends when it is stopped, at most after `seconds`."""
-        status, board = self._workbench.status(), self._workbench.board
-        if status.stream is None:
+        stream, board = self._workbench.shown, self._workbench.board
+        if stream is None:
             raise SourceError("there is no source to record from; choose a board, a microphone or a file first")
-        take = self._new_take(kind, status.stream)
-        if take.origin.source == "board" and board and board.connection.hello and not board.streams_audio:
-            hello, clip_seconds = board.connection.hello, status.model.clip_seconds
+        take = self._new_take(kind, stream)
+        if stream.kind == "board" and board and board.connection.hello and not board.streams_audio:
+            hello, clip_seconds = board.connection.hello, take.model.spec.clip_samples / take.model.sample_rate
             wanted = _SLOW_LINK_CLIPS * clip_seconds if kind == "word" else seconds or _SLOW_LINK_SECONDS
             take.window_seconds = min(wanted, hello.record_samples / hello.sample_rate) or wanted
             return self._run(take, lambda: _record_on_board(take, board.connection))
         inbox: queue.SimpleQueue[Block | None] = queue.SimpleQueue()
         with self._lock:
-            if self._stream != status.stream:
-                self._follow(status.stream)
+            if self._stream != stream:
+                self._follow(stream)
             lead, self._inbox = _last(self._recent, _LEAD_SECONDS if kind == "word" else 0), inbox
         limit = seconds or (WORD_SECONDS if kind == "word" else MAX_SAMPLE_SECONDS)
         return self._run(take, lambda: self._record_stream(take, lead, inbox, limit))
@@ -66,14 +67,14 @@ class Recorder:
         """The last seconds of the source, with one cut: on what has just fired, or on a later word."""
         with self._lock:
             stream, blocks = self._stream, list(self._recent)
-        if not blocks:
+        if stream is None or not blocks:
             raise SourceError("no audio has been heard yet; choose a source that sends some")
         take = self._new_take("recent", stream)
         for block in blocks:
             take.joined.add(block)
         rate, clip, length = take.joined.rate, take.model.spec.clip_samples, take.joined.length
         starts = take.word_starts(only_finished=True)[-1:]
-        for event in [event for event in self._workbench.history.messages() if event["stream"] == stream][-1:]:
+        for event in [event for event in self._workbench.history.messages() if event["stream"] == stream.name][-1:]:
             fired = length - round((take.joined.end_time - event["time"]) * rate) - clip
             if fired >= 0 and not (starts and starts[0] > fired - clip // 3):
                 starts = [min(fired, length - clip)]
@@ -122,7 +123,7 @@ class Recorder:
             self._hold(take)
             raise
 
-    def _hear(self, stream: str, block: Block) -> None:
+    def _hear(self, stream: StreamId, block: Block) -> None:
         with self._lock:
             if stream != self._stream:
                 self._follow(stream)
@@ -132,15 +133,15 @@ class Recorder:
             if self._inbox:
                 self._inbox.put(block)
 
-    def _follow(self, stream: str) -> None:
+    def _follow(self, stream: StreamId) -> None:
         """A take never spans two sources."""
         if self._inbox:
             self._inbox.put(None)
         self._stream, self._inbox = stream, None
         self._recent.clear()
 
-    def _new_take(self, kind: Kind, stream: str) -> Take:
-        status, source = self._workbench.status(), stream.rpartition("-")[0]
+    def _new_take(self, kind: Kind, stream: StreamId) -> Take:
+        status, source = self._workbench.status(), stream.kind
         if source == "board" and (board := status.board):
             # No gain: a board's samples must be those that its own front end reads.
             origin = Origin(source, board.name, board.firmware)
@@ -182,7 +183,7 @@ class Recorder:
                     next_block = inbox.get(timeout=_LOOK_SECONDS)
                 except queue.Empty:
                     silent_seconds += _LOOK_SECONDS
-                    has_gone = self._workbench.status().stream != self._stream
+                    has_gone = self._workbench.shown != self._stream
                     if has_gone or take.stopping.is_set() or silent_seconds > _SILENT_SOURCE_SECONDS:
                         break
                     continue

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from frontend_dsp import resample
 from service.audio.files import read_audio
-from service.detection.engines import HostEngine
+from service.detection.detector import Detection
+from service.detection.engines import Decided, Engine, HostEngine
 from service.detection.listener import Listener, detect
 from service.detection.timeline import Gap, Timeline
 from service.locations import SHIPPED_MODEL
@@ -119,3 +120,34 @@ def test_the_sample_clock_counts_lost_audio(rate, blocks):
     timeline.flush()
     assert reported == pytest.approx(lost / rate)
     assert timeline.position == pytest.approx(len(resample(np.zeros(position, np.float32), rate, 16000)), abs=1)
+
+
+class Announcer(Engine):
+    """Gives only detections."""
+
+    name, labels = "announcer", ("marvin",)
+
+    def feed(self, stretch):
+        pass
+
+    def take_results(self):
+        return [Decided([Detection("marvin", 0.1, 7.0)])]
+
+
+def test_an_engine_that_decides_for_itself_needs_no_source_and_no_detector():
+    one = Listener(MODEL.spec, [HostEngine(MODEL), Announcer()], MODEL.spec.detector)
+    one.finish()
+    [decision] = one.decide()
+    assert (decision.engine, decision.detections) == ("announcer", [Detection("marvin", 0.1, 7.0)])
+    assert (decision.smoothed.shape, one.is_busy(), one.owes_results()) == ((0, 1), False, False)
+
+
+def test_a_source_may_change_its_rate():
+    one = Listener(MODEL.spec, [HostEngine(MODEL)], MODEL.spec.detector)
+    for rate, start in ((48000, 0), (16000, 20)):
+        one.start_source(rate, start * rate)
+        one.hear(opening(rate))
+        events = heard(one)
+        assert [(event.label, start < event.time < start + 5) for event in events] == [
+            (word, True) for word in DEMO_WORDS[:3]
+        ]

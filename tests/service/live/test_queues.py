@@ -42,9 +42,8 @@ def test_a_client_that_reads_nothing_at_all_is_given_up():
 
 def test_a_full_inbox_refuses_and_calls_back_once_it_has_room():
     inbox, calls = Inbox(lambda: None), []
-    inbox.on_room = lambda: calls.append("room")
     second = Block(np.zeros(16000, np.float32), 16000, 0)
-    assert [inbox.put(second) for _ in range(4)] == [True, True, False, False]
+    assert [inbox.put(second, lambda: calls.append("room")) for _ in range(4)] == [True, True, False, False]
     assert len(inbox.take()[0]) == 2
     assert calls == ["room"]
 

@@ -75,6 +75,7 @@ def test_models_of_the_folder_are_switched_by_name(server):
         ("PUT", "/api/model", {"name": "plain.onnx"}, "plain ONNX"),
         ("PUT", "/api/model", {"name": str(SHIPPED_MODEL)}, "no model"),
         ("PUT", "/api/source", {"source": f"file:{SHIPPED_CONFIG}"}, "not a source"),
+        ("PUT", "/api/source", {"source": "tape"}, "demo, file, board"),
         ("PUT", "/api/source", {"source": "mic:no such device"}, "icrophone"),
         ("POST", "/api/source/file", {"not": "audio"}, "not audio"),
         ("PATCH", "/api/settings", {"threshold": 2}, "threshold"),
