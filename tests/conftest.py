@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.rigs.needs import ROOT, reference
 
-# Before numpy and torch load, and for child processes too: each worker has one core.
+# Before numpy and torch load, and for child processes too: the workers fill the cores already.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 settings.register_profile(
@@ -18,6 +18,13 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--fast", action="store_true", help="leave out the tests that are marked slow")
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """Slow tests spend much of their time waiting for real-time audio. One worker more than cores fills those waits."""
+    cores = yield
+    return cores if config.getoption("fast") else cores + 1
 
 
 @pytest.hookimpl(tryfirst=True)  # So that -m sees the marks.

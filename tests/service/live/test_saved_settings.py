@@ -9,6 +9,7 @@ from tests.rigs.server import serve
 from tests.web.dashboard import write_loudness_model
 
 
+@pytest.mark.slow
 def test_changes_come_back_after_a_restart_and_flags_win(tmp_path):
     with serve("--data", tmp_path, "--source", "none") as server:
         server.http.patch("/api/settings", json={"gain_db": -6, "thresholds": {"yes": 0.55}}).raise_for_status()
@@ -24,6 +25,7 @@ def test_changes_come_back_after_a_restart_and_flags_win(tmp_path):
     assert (tmp_path / "settings.json").read_bytes() == saved
 
 
+@pytest.mark.slow
 def test_what_has_vanished_does_not_stop_the_start(tmp_path):
     gone = {"source": "mic:no such microphone", "model": "gone.onnx", "board": {"port": str(tmp_path / "port")}}
     (tmp_path / "settings.json").write_text(json.dumps({**gone, "gain_db": 3}), encoding="utf-8-sig")

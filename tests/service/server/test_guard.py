@@ -43,6 +43,7 @@ def test_the_api_docs_need_no_internet(server):
     assert {"/api/status", "/api/samples"} <= server.http.get("/openapi.json").json()["paths"].keys()
 
 
+@pytest.mark.slow
 def test_any_other_address_needs_the_printed_token():
     with serve("--source", "none", "--host", "0.0.0.0") as server:
         token = server.address.split("?token=")[1]
@@ -59,6 +60,7 @@ def test_any_other_address_needs_the_printed_token():
         assert server.http.get("/api/status", headers={"Origin": "http://other.example"}).status_code == 403
 
 
+@pytest.mark.slow
 def test_tls(tmp_path):
     authority, trusting = trustme.CA(), ssl.create_default_context()
     authority.configure_trust(trusting)

@@ -24,6 +24,8 @@ from tests.rigs.raw_client import (
 )
 from tests.rigs.server import DEMO, messages, serve, wait_until
 
+pytestmark = pytest.mark.slow
+
 YES = read_audio(DEMO, 16000)[:32000]
 AUDIO = "/ws/audio?rate=16000"
 SMALL = {"MAX_AUDIO_STREAMS": 3, "MAX_DASHBOARDS": 2, "MAX_CONNECTIONS": 12, "MAX_HELD_BYTES": 1_000_000}

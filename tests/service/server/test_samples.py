@@ -83,6 +83,7 @@ def test_a_file_is_cut_kept_exported_and_imported(server):
     assert server.http.post("/api/samples/import", content=archive).json()["already_there"] == 2
 
 
+@pytest.mark.slow
 def test_what_was_acknowledged_outlasts_a_killed_server_and_its_catalogue(tmp_path):
     with serve("--source", "none", "--data", tmp_path) as first:
         path = post(first, "yes").json()["path"]

@@ -83,6 +83,7 @@ def test_a_malformed_message_ends_only_its_connection(server, path, message, com
         assert json.loads(bystander.recv(30))["label"] == "yes"
 
 
+@pytest.mark.slow
 def test_a_tab_that_reads_nothing_delays_nobody_and_does_not_hold_up_ctrl_c(tmp_path):
     # With a small buffer in the kernel, a hundred statuses fill all that lies between the server and the tab.
     (tmp_path / "sitecustomize.py").write_text(
@@ -104,6 +105,7 @@ def test_a_tab_that_reads_nothing_delays_nobody_and_does_not_hold_up_ctrl_c(tmp_
         assert server.process.wait(10) == 0
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_requests_in_flight_quietly():
     with (
         pty() as silent_board,
@@ -119,6 +121,7 @@ def test_ctrl_c_ends_requests_in_flight_quietly():
         assert "ERROR" not in server.stderr()
 
 
+@pytest.mark.slow
 def test_a_client_whose_pong_is_late_is_not_cut_off(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import functools, uvicorn\n"

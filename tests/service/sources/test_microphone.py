@@ -44,6 +44,7 @@ def test_an_unclear_name_lists_the_devices(name, message):
         choose_device(DEVICES, name)
 
 
+@pytest.mark.slow
 def test_words_are_heard_again_after_an_unplug(tmp_path):
     soundfile.write(tmp_path / "words.wav", read_audio(DEMO, 48000)[: 48000 * 7 // 2, None].repeat(2, axis=1), 48000)
     with sound_server() as pulse, serve("--source", "mic:PULSE", env=pulse.env) as server:
@@ -61,6 +62,7 @@ def test_words_are_heard_again_after_an_unplug(tmp_path):
         assert server.status()["source"] == {"kind": "mic", "name": "pulse", "state": "running", "message": ""}
 
 
+@pytest.mark.slow
 def test_devices_doctor_and_an_unknown_name():
     with sound_server() as pulse:
         listed = json.loads(kwscope_process("devices", "--json", env=pulse.env).stdout)
@@ -71,6 +73,7 @@ def test_devices_doctor_and_an_unknown_name():
         assert '"pulse"' in message
 
 
+@pytest.mark.slow
 def test_without_portaudio_the_rest_still_works(tmp_path):
     # sounddevice finds PortAudio through this function.
     (tmp_path / "sitecustomize.py").write_text(

@@ -29,6 +29,7 @@ def folders(tmp_path_factory):
     return demo_dataset(root / "words", takes=12, words=["left", "stop", "up"]), root / "talk"
 
 
+@pytest.mark.slow
 def test_a_trained_model_hears_its_words_and_no_others(tmp_path, folders):
     dataset, talk = folders
     arguments = [dataset, "--talk", talk, "--words", "left,Stop", "--epochs", 8, "-o", tmp_path / "m.onnx", "--json"]
@@ -48,6 +49,7 @@ def test_the_export_computes_what_torch_does(architecture, shape):
     np.testing.assert_allclose(Network(network.to_onnx()).run(features[:, None]), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, folders):
     clips = list_clips(folders[0])
     corpus = load_corpus(folders[0], clips, choose_labels(clips, []), folders[1], rate=16000, clip_samples=16000)
@@ -90,6 +92,7 @@ def test_a_word_without_clips_is_named(folders):
     assert "no training clips of right" in kwscope("train", folders[0], "--words", "left,right", status=2).stderr
 
 
+@pytest.mark.slow
 def test_fine_tuning_starts_from_the_shipped_weights_and_learns_a_new_word(tmp_path, folders):
     dataset = shutil.copytree(folders[0], tmp_path / "words")
     (dataset / "left").rename(dataset / "links")
@@ -103,6 +106,7 @@ def test_fine_tuning_starts_from_the_shipped_weights_and_learns_a_new_word(tmp_p
     assert json.loads(kwscope("evaluate", dataset, "--model", tmp_path / "m.onnx", "--json").stdout)["accuracy"] >= 0.9
 
 
+@pytest.mark.slow
 def test_a_pupil_follows_its_teacher_where_the_folders_say_otherwise(tmp_path, folders):
     swapped = shutil.copytree(folders[0], tmp_path / "swapped")
     for old, new in (("left", "spare"), ("stop", "left"), ("spare", "stop")):

@@ -33,6 +33,7 @@ def paired_scores(server, count):
                 return np.array(pairs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["board", "file"])
 def test_every_engine_on_either_source(bang_model, bang_wav, source):
     arguments = ["--source", f"file:{bang_wav}", "--loop"] if source == "file" else ["--virtual-mic", bang_wav]
@@ -53,6 +54,7 @@ def test_every_engine_on_either_source(bang_model, bang_wav, source):
         assert server.http.get("/api/board").json()["link"]["crc_errors"] == 0
 
 
+@pytest.mark.slow
 def test_a_scripts_last_word_comes_back_from_the_board(bang_model):
     with (
         serve("--model", bang_model, "--source", "none", "--board", "virtual", "--engine", "board") as server,
@@ -63,6 +65,7 @@ def test_a_scripts_last_word_comes_back_from_the_board(bang_model):
         assert [(event["engine"], event["label"]) for event in map(json.loads, socket)] == [("board", "bang")] * 4
 
 
+@pytest.mark.slow
 def test_a_slow_link_says_so_and_still_detects_and_records(bang_model, bang_wav):
     with serve("--model", bang_model, "--board", "virtual", "--baud", 115200, "--virtual-mic", bang_wav) as server:
         assert wait_until(lambda: heard(server, "board"))[0]["audio"] is None
@@ -75,6 +78,7 @@ def test_a_slow_link_says_so_and_still_detects_and_records(bang_model, bang_wav)
         wait_until(lambda: len(server.detections()) > count)
 
 
+@pytest.mark.slow
 def test_a_board_with_its_own_labels_order_and_rate(bang_model):
     config = load_model(bang_model).spec.frontend.replace(sample_rate=8000, frame_size=320, frame_step=160, n_fft=512)
     network = VirtualNetwork(
@@ -100,6 +104,7 @@ def test_a_board_with_its_own_labels_order_and_rate(bang_model):
             assert "n_fft: the host has 1024, the board 512" in server.stderr()
 
 
+@pytest.mark.slow
 def test_the_page_opens_only_what_is_listed(bang_model, tmp_path):
     with pty() as named, pty() as unlisted, serve("--model", bang_model, "--board", named.port) as server:
         wait_until(lambda: "is silent" in server.status()["board"]["message"])

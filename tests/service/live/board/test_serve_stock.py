@@ -11,6 +11,8 @@ from tests.rigs.signals import split
 from tests.rigs.stock import LOGS
 from tests.web.dashboard import BURST, RATE
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = to_int16(BURST / 10)
 AUDIO = {"pcm": SAMPLES.tobytes(), "decimal": "".join(f"{sample}\r\n" for sample in SAMPLES).encode()}
 

@@ -109,6 +109,7 @@ def test_clips_lie_in_their_noise_at_the_ratio_asked_for(tmp_path):
         assert word.start + 0.4 < word.word_end < word.end
 
 
+@pytest.mark.slow
 def test_the_command_writes_thresholds_that_detect_then_uses(tmp_path):
     dataset, talk = demo_dataset(tmp_path / "clips", 2), tmp_path / "talk.wav"
     soundfile.write(talk, read_audio(DEMO, 16000)[::-1], 16000)

@@ -31,6 +31,7 @@ def calibrate(folder, *arguments, **options):
     return kwscope("calibrate", folder / "clips", "--talk", folder / "talk", "--rooms", *arguments, **options)
 
 
+@pytest.mark.slow
 def test_the_table_shows_the_first_model_deaf_in_a_crowd_and_its_file_keeps_the_figures(folder, tmp_path):
     outputs = ["-o", tmp_path / "m.onnx", "--report", tmp_path / "r.html"]
     run = calibrate(folder, "--model", "commands-v1", "--music", folder / "music.wav", *outputs, "--json")
@@ -48,6 +49,7 @@ def test_the_table_shows_the_first_model_deaf_in_a_crowd_and_its_file_keeps_the_
     assert spec.rooms.sensitivities["eager"].caught["far"] == pytest.approx(eager["rooms"]["far"]["caught"], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_with_a_budget_normal_is_the_chosen_threshold_and_a_missing_room_is_named(folder, tmp_path):
     run = calibrate(folder, "--budget", 100, "--clips", 10, "-o", tmp_path / "m.onnx")
     assert "caught, eager" in run.stdout and "music, 10 dB" not in run.stdout
