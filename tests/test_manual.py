@@ -1,6 +1,7 @@
 """What the README and the manual point at exists."""
 
 import re
+import tomllib
 
 import pytest
 
@@ -38,3 +39,13 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_architecture_lists_the_layers_that_are_enforced():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["importlinter"][
+        "contracts"
+    ]
+    [enforced] = [contract["layers"] for contract in contracts if contract.get("containers") == ["service"]]
+    table = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8").split("| layer |")[1].split("\n\n")[0]
+    listed = [re.findall(r"`(\w+)`", row.split("|")[1]) for row in table.splitlines()[2:]]
+    assert listed == [layer.split(" | ") for layer in enforced if layer != "__main__"]
