@@ -46,11 +46,15 @@ def read_text(path: Path, *, limit: int, what: str) -> str:
     return decode_text(read_bytes(path, limit=limit, what=what), f"the {what} {path}")
 
 
+def encoding_of(start: bytes) -> str:
+    """The one that a text's byte-order mark names, or else UTF-8."""
+    return next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8-sig")
+
+
 def decode_text(data: bytes, name: str) -> str:
     """Decode UTF-8, marked UTF-16 or UTF-32, or Windows-1252; every line ends in a newline alone."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
     try:
-        text = data.decode(encoding)
+        text = data.decode(encoding_of(data))
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
     if "\0" in text:

@@ -1,6 +1,5 @@
 """Numbers in text: `name[i] = v` lines amid a console's chatter, C arrays, and tables."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -9,6 +8,7 @@ import numpy as np
 
 from frontend_dsp.arrays import Float64
 from frontend_dsp.config.keys import quote
+from frontend_dsp.delimited_text import find_separator, split_cells
 from frontend_dsp.errors import DumpError
 
 Blocks = dict[str, list[Float64]]
@@ -29,7 +29,7 @@ _ROW_LABEL = re.compile(
 )
 # A comment, which a spreadsheet's error is not, or a summary row.
 _NOT_DATA = re.compile(r"\s*(//|#(?!n/a|[a-z/0]+[!?]))|\W*(grand )?(total|sum|mean|average)\b", re.IGNORECASE)
-_SPELLINGS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u200b": "", "\ufeff": "", "\0": ""})
+_SPELLINGS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u200b": "", "\ufeff": ""})
 _FEWEST_VALUES = 4
 _TYPE_LETTERS = 60
 MAX_LINES = 500_000
@@ -47,7 +47,7 @@ def table_rows(text: str) -> dict[int, list[float | str]]:
     rows: dict[int, list[float | str]] = {}
     for number, line in enumerate(lines, 1):
         if cells := _cells(line, separator):
-            values = (_number(cell if separator == "," else cell.replace(",", ".")) for cell in cells)
+            values = map(_number_in_cell, cells)
             rows[number] = [cell if value is None else value for cell, value in zip(cells, values, strict=True)]
     return rows
 
@@ -151,11 +151,9 @@ def _tables(text: str) -> list[Float64]:
 
     for number, line in enumerate(lines, 1):
         cells = [] if _NOT_DATA.match(line) else _cells(line, separator)
-        values = [_number(cell if separator == "," else cell.replace(",", ".")) for cell in cells]
-        filled = [value for cell, value in zip(cells, values, strict=True) if cell]
-        if filled and filled.count(None) * 3 <= len(filled) - (None in filled):
+        if values := _row_of_numbers(cells):
             rows[number] = values
-        elif filled and not rows:
+        elif any(cells) and not rows:
             header = cells
     if not rows:
         raise DumpError("no rows of numbers, C array or mfcc[i] = v lines were found in it; is it the right file?")
@@ -163,31 +161,39 @@ def _tables(text: str) -> list[Float64]:
 
 
 def _separator(lines: Iterable[str]) -> str:
-    numeric = [line for line in lines if sum(map(str.isdigit, line[:400])) > sum(map(str.isalpha, line[:400]))][:200]
-    for separator in "\t;|":
-        if sum(separator in line.strip(" ;") for line in numeric) > len(numeric) / 2:
-            return separator
-    if numeric and all(
-        re.fullmatch(r"(\s*-?\d+,\d+(e[-+]?\d+)?(\s+|$)){2,}", line[:2000].rpartition(" ")[0] or line, re.I)
-        for line in numeric
-    ):
-        return " "
-    return "," if sum("," in line for line in numeric) > len(numeric) / 2 else " "
+    numeric = (line for line in lines if sum(map(str.isdigit, line[:400])) > sum(map(str.isalpha, line[:400])))
+    return find_separator((line.strip(" ;") for line in numeric), _fit)
+
+
+def _fit(cells: list[str]) -> float:
+    """A row with many bad cells counts a little, so that the error can name the cell."""
+    cells = _bare(cells)
+    return 1 if _row_of_numbers(cells) else 0.25 * any(_number_in_cell(cell) is not None for cell in cells)
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return [cell.strip("\"';") for cell in line.split()]
-    try:
-        cells = next(csv.reader([line.rstrip(" ;")], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return []
+    if separator == " ":  # Quotes around a whole line must not make one cell of it.
+        return [cell.strip("\"';") for cell in line.rstrip(", ").split()]
+    return _bare(split_cells(line.rstrip(" ;"), separator))
+
+
+def _bare(cells: list[str]) -> list[str]:
     cells = [cell.strip(" \t\"'=") for cell in cells]
-    if separator == ",":  # Only a quoted cell can hold a comma, which is then its decimal mark.
-        cells = [cell.replace(",", ".") if "." not in cell else cell for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _number_in_cell(cell: str) -> float | None:
+    """A comma that is left inside a cell is its decimal mark."""
+    return _number(cell.replace(",", "."))
+
+
+def _row_of_numbers(cells: list[str]) -> list[float | None]:
+    """Empty if a third or more of the filled cells are text."""
+    values = list(map(_number_in_cell, cells))
+    n_empty = cells.count("")
+    return values if 3 * (values.count(None) - n_empty) < len(cells) - n_empty else []
 
 
 def _without_labels(rows: dict[int, list[float | None]], header: list[str]) -> dict[int, list[float]]:

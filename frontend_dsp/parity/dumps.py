@@ -1,6 +1,5 @@
 """Reading features as people dump them: NumPy files, raw binary, or text of many kinds."""
 
-import codecs
 import io
 import math
 import zipfile
@@ -87,11 +86,10 @@ def parse_dump(
 
 def _as_text(data: bytes) -> str | None:
     """None for binary. A console log may hold some line noise."""
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
-    if not is_wide and data.count(0) > len(data) / 20:
-        return None
+    if data.count(0) <= len(data) / 20:
+        data = data.replace(b"\0", b"")
     try:
-        text = decode_text(data if is_wide else data.replace(b"\0", b""), "it")
+        text = decode_text(data, "it")
     except KwscopeError:
         return None
     head = text[:20_000]

@@ -3,10 +3,12 @@
 import codecs
 import re
 
+from frontend_dsp.text_files import encoding_of
 from mcu_bridge.protocol.console import MAX_LINE_BYTES
 
 _ENDING = re.compile(r"[\r\n]")
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_MARK_BYTES = 2
+"""Too few for UTF-32, whose mark is also a likely start of quiet PCM."""
 
 
 class LineSplitter:
@@ -21,10 +23,11 @@ class LineSplitter:
         """The lines that `data` completes, blank ones left out and overlong ones cut."""
         if self._decoder is None:
             data = self._start = self._start + data
-            if len(data) < len(codecs.BOM_UTF16):
+            if len(data) < _MARK_BYTES:
                 return []
-            self.is_utf16 = data.startswith(_UTF16_MARKS)
-            self._decoder = codecs.getincrementaldecoder("utf-16" if self.is_utf16 else "utf-8-sig")("replace")
+            encoding = encoding_of(data[:_MARK_BYTES])
+            self.is_utf16 = encoding == "utf-16"
+            self._decoder = codecs.getincrementaldecoder(encoding)("replace")
         *lines, partial = _ENDING.split(self._partial + self._decoder.decode(data))
         self._partial = partial[:MAX_LINE_BYTES]
         return [line[:MAX_LINE_BYTES] for line in lines if line]

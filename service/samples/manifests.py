@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
+from frontend_dsp.delimited_text import find_separator, split_cells
 from frontend_dsp.text_files import decode_text
 from service.errors import DatasetError
 from service.samples.archive import File, Readers
@@ -33,6 +34,7 @@ _COLUMNS = (
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+@\t\r-]")
 _SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 20
 
 
 def as_text_cell(text: str) -> str:
@@ -110,9 +112,10 @@ def time_in_cell(cell: str) -> float | None:
 def _metadata_rows(text: str, path: PurePosixPath) -> Iterator[tuple[str, Facts]]:
     """Another program's file of that name has no `path` column, and says nothing."""
     lines = text.split("\n")
-    for number, line in enumerate(lines[:20]):
-        separator = max(_SEPARATORS, key=line.count)
-        header = [re.sub(r"[ -]", "_", cell.strip("\"' \t").lower()) for cell in line.split(separator)]
+    top = lines[:_HEADER_WITHIN_LINES]
+    separator = find_separator(top, lambda cells: "path" in _column_names(cells), among=_SEPARATORS)
+    for number, line in enumerate(top):
+        header = _column_names(split_cells(line, separator))
         if "path" in header and len(header) > 1:
             try:
                 rows = list(
@@ -133,6 +136,10 @@ def _metadata_rows(text: str, path: PurePosixPath) -> Iterator[tuple[str, Facts]
                 if "path" in cells:
                     yield cells["path"], {name: cell for name, cell in cells.items() if name != "label"}
             return
+
+
+def _column_names(cells: Sequence[str]) -> list[str]:
+    return [re.sub(r"[ -]", "_", cell.strip("\"' ").lower()) for cell in cells]
 
 
 def _edge_impulse_rows(text: str, path: PurePosixPath) -> Iterator[tuple[str, Facts]]:

@@ -1,11 +1,11 @@
 """A file of class labels, in the order of the model's outputs."""
 
-import csv
 import json
 import re
 import unicodedata
 from pathlib import Path
 
+from frontend_dsp.delimited_text import find_separator, split_cells
 from frontend_dsp.text_files import read_text
 from service.errors import ModelError
 from service.models.labels import label_key
@@ -24,7 +24,7 @@ def read_labels(path: Path, n_outputs: int) -> tuple[str, ...]:
     text = read_text(path, limit=_MAX_BYTES, what="label file")
     try:
         labels = _from_json(text) or _from_lines(text, n_outputs)
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise ModelError(f"{path}: {error}") from None
     return checked_labels(labels, n_outputs, path)
 
@@ -58,8 +58,8 @@ def _from_lines(text: str, n_outputs: int) -> list[str]:
         if re.search(r"\b(index|id)\b", heading.lower()) and all(_unquoted(line).isdigit() for line in lines):
             raise ValueError("it numbers the outputs but names none; add a label to each line")
     if len(lines) == 1 < n_outputs:
-        separator = next((mark for mark in _SEPARATORS if mark in lines[0]), " ")
-        return [_unquoted(cell) for cell in next(csv.reader(lines, delimiter=separator, skipinitialspace=True))]
+        separator = find_separator(lines, any, among=_SEPARATORS + " ")
+        return [_unquoted(cell) for cell in split_cells(lines[0], separator)]
     return [_unquoted(label) for label in _in_numbered_order(lines)]
 
 

@@ -1,12 +1,12 @@
 """Label files: when each word of a long recording was said. Audacity's export, or a table with or without a header."""
 
-import csv
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from frontend_dsp.delimited_text import find_separator, split_cells
 from frontend_dsp.text_files import read_text
 from service.errors import DatasetError
 from service.measure.calibration.streams import Spoken
@@ -14,7 +14,6 @@ from service.measure.calibration.streams import Spoken
 _MAX_BYTES = 5_000_000
 # A mark without a length may be anywhere on its word.
 _POINT_REACH_SECONDS = 0.5
-_LINES_TRIED = 200
 _FORM = "each line needs a start and an end in seconds and a word, such as 1.5,2.1,yes"
 _TIME = re.compile(r"\+?(?:(?:(\d{1,4}):)?(\d{1,4}):)?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?) ?(s|ms)?", re.I)
 # Audacity's line for a mark's frequency range, or a comment; but not a spreadsheet's #DIV/0! or #N/A.
@@ -39,11 +38,11 @@ class _Columns:
 
 def read_marks(path: Path) -> list[Spoken]:
     lines = read_text(path, limit=_MAX_BYTES, what="label file").split("\n")
-    separator = max("\t;|, ", key=lambda option: sum(_is_mark(_cells(line, option)) for line in lines[:_LINES_TRIED]))
+    separator = find_separator(lines, _is_mark)
     header: _Columns | None = None
     marks: list[Spoken] = []
     for number, line in enumerate(lines, 1):
-        cells = _cells(line, separator)
+        cells = split_cells(line, separator)
         if not any(cells) or _NOT_A_MARK.match(cells[0]):
             continue
         times = [index for index, cell in enumerate(cells) if _seconds(cell) is not None]
@@ -57,15 +56,6 @@ def read_marks(path: Path) -> list[Spoken]:
     if not marks:
         raise DatasetError(f"{path} holds no marks; {_FORM}")
     return sorted(marks, key=lambda mark: mark.start)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        line = " ".join(line.split())
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
-    except csv.Error:
-        return [line]
 
 
 def _seconds(cell: str) -> float | None:

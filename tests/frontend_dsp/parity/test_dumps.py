@@ -45,6 +45,7 @@ FORMS = {
     "utf-16": table("\t").replace("\n", "\r\n").encode("utf-16"),
     "column": table("", VALUES.reshape(-1, 1)),
     "rows amid text": "boot v1.2\n" + table(" ", row="frame {t}: {cells}") + "done in 12 ms\n",
+    "rows that end in a comma": table(" ", row="{cells},"),
     "indexed rows": table(", ", row="mfcc[{t}] = {cells}"),
     "python": str(VALUES.tolist()),
     "numpy print": np.array2string(VALUES, threshold=10**6),
@@ -84,6 +85,10 @@ def test_each_form_gives_the_same_numbers(form):
 )
 def test_the_type_of_raw_bytes_is_told_from_their_values(array, expected_size):
     np.testing.assert_array_equal(parsed(array.tobytes(), expected_size=expected_size), array.ravel())
+
+
+def test_a_table_with_many_bad_cells_keeps_its_columns():
+    assert table_rows("clip 1,(1.5),2.5,(3.5)") == {1: ["clip 1", "(1.5)", 2.5, "(3.5)"]}
 
 
 def test_hexadecimal_follows_the_arrays_type():

@@ -118,6 +118,13 @@ def test_what_is_no_dataset_is_refused(run, source, message):
         run(source)
 
 
+def test_names_in_a_zip_are_utf8_whether_it_says_so_or_not(store, run):
+    run(zip_of({"grXXn/a.wav": None}).replace(b"grXXn", "grün".encode()))
+    assert listed(store, "label") == [("grün",)]
+    with pytest.raises(DatasetError, match="names that are not UTF-8; unpack it"):
+        run(zip_of({"grXn/a.wav": None}).replace(b"grXn", "grün".encode("cp437")))
+
+
 def test_other_rates_are_converted(store, run):
     run(zip_of({"yes/a.wav": wav(np.repeat(word(), 3), 48000)}))
     assert len(pcm_of(store.root / "samples/yes/anonymous_nohash_0.wav")) == 16000
