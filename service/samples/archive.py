@@ -18,6 +18,7 @@ from service.output_files import check_writable
 
 MAX_FILE_BYTES = 256_000_000
 MAX_FILES = 500_000
+_UTF8_NAMES = 0x800
 _ENTRY_MARK = b"PK\x01\x02"
 # Audio packs to about half; only silence and attacks on the disk do far better.
 _MOST_EXPANSION = 200
@@ -38,10 +39,7 @@ def opened(source: Path | bytes) -> Iterator[Readers]:
     if isinstance(source, bytes) and source.count(_ENTRY_MARK) > MAX_FILES:
         raise DatasetError(f"{name} holds over the limit of {MAX_FILES:,} files; import it in parts")
     try:
-        # macOS and Linux write names in UTF-8 without saying so.
-        archive = zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source), metadata_encoding="utf-8")
-    except UnicodeDecodeError:
-        raise DatasetError(f"{name} has file names that are not UTF-8; unpack it and give the folder") from None
+        archive = zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source))
     except OSError as error:
         raise DatasetError(f"cannot read {name}: {error.strerror}; give a folder or a zip") from error
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
@@ -151,7 +149,11 @@ def _is_hidden(name: str) -> bool:
 
 
 def _member_path(member: zipfile.ZipInfo) -> PurePosixPath:
-    return PurePosixPath(member.filename.replace("\\", "/"))
+    name = member.filename
+    if not member.flag_bits & _UTF8_NAMES:
+        with contextlib.suppress(UnicodeError):  # macOS and Linux write UTF-8 without saying so.
+            name = name.encode("cp437").decode()
+    return PurePosixPath(name.replace("\\", "/"))
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -118,11 +118,12 @@ def test_what_is_no_dataset_is_refused(run, source, message):
         run(source)
 
 
-def test_names_in_a_zip_are_utf8_whether_it_says_so_or_not(store, run):
-    run(zip_of({"grXXn/a.wav": None}).replace(b"grXXn", "grün".encode()))
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"], ids=["macOS", "Windows"])
+def test_names_in_a_zip_are_read_as_its_maker_wrote_them(store, run, encoding):
+    name = "grün".encode(encoding)
+    stand_in = "X" * len(name)
+    run(zip_of({f"{stand_in}/a.wav": None}).replace(f"{stand_in}/".encode(), name + b"/"))
     assert listed(store, "label") == [("grün",)]
-    with pytest.raises(DatasetError, match="names that are not UTF-8; unpack it"):
-        run(zip_of({"grXn/a.wav": None}).replace(b"grXn", "grün".encode("cp437")))
 
 
 def test_other_rates_are_converted(store, run):
