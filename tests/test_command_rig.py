@@ -46,6 +46,7 @@ def test_c_libraries_warnings_and_the_log_are_heard(run_as_command):
         os.write(1, b"from C\n")
         os.write(2, b"complaint from C\n")
         warnings.warn("overflow", RuntimeWarning, stacklevel=1)
+        logging.basicConfig()
         logging.getLogger("service").warning("logged")
 
     result = run_as_command(work)

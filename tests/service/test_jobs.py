@@ -27,6 +27,7 @@ def test_work_runs_in_another_process_and_reports_progress(jobs):
     assert jobs.get(job.id) is jobs.latest("count") is job
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("work", "argument", "message"),
     [

@@ -66,6 +66,7 @@ def test_settings_are_honoured(settings, dtype):
     assert_near_the_host(config(dtype, **settings))
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from(DTYPES),
     st.sampled_from(list(PRESETS)),

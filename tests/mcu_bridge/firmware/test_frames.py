@@ -35,6 +35,7 @@ def damage_count(count):
     return pack_frame(0xFF, 0, count.to_bytes(4, "little"))
 
 
+@pytest.mark.slow
 def test_both_codecs_write_the_same_bytes_and_discard_the_same_frames(tmp_path):
     reframe = build("reframe.c", tmp_path, "-DKWS_MAX_PAYLOAD=8192")
     rng = random.Random(1)

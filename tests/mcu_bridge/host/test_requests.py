@@ -18,6 +18,7 @@ STAGES = FrontEnd(CONFIG).stages(AUDIO)
 FAULTS = st.builds(Faults, st.sampled_from([0, 1e-4, 1e-3]), st.integers(0, 10_000))
 
 
+@pytest.mark.slow
 @given(FAULTS, st.sampled_from([160, 700, 4096]))
 @settings(max_examples=25)
 def test_a_clip_comes_back_exact_over_any_link(faults, receive_buffer):

@@ -18,6 +18,7 @@ from tests.rigs.server import DEMO, DEMO_WORDS
 from tests.rigs.signals import bursts, split
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("container", "subtype", "rate", "channels"),
     [

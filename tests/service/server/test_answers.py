@@ -5,6 +5,8 @@ from service.audio.files import encode_wav
 from tests.rigs.server import serve
 from tests.rigs.signals import bursts
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server():

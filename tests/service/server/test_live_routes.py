@@ -8,6 +8,8 @@ from tests.rigs.command import kwscope
 from tests.rigs.graphs import LABELS, demo_clips, label_file, rewrapped
 from tests.rigs.server import messages, serve, wait_until
 
+pytestmark = pytest.mark.slow
+
 LEFT = encode_wav(demo_clips()["left"], 16000)
 
 

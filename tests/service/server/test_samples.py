@@ -26,6 +26,7 @@ def listed(server, **query):
     return server.http.get("/api/samples", params=query).raise_for_status().json()
 
 
+@pytest.mark.slow
 def test_a_sample_from_upload_to_erasure(server):
     answer = post(server, "Grüß Gott", speaker="打开")
     sample = answer.json()
@@ -39,6 +40,7 @@ def test_a_sample_from_upload_to_erasure(server):
     assert (erased.json(), server.http.get(url).status_code) == ({"ids": [sample["id"]]}, 404)
 
 
+@pytest.mark.slow
 def test_uploads_at_once_get_their_own_files_and_pages(server):
     with ThreadPoolExecutor(8) as pool:
         stored = list(pool.map(lambda seed: post(server, "many", wav(word(seed))).json(), range(16)))
@@ -48,6 +50,7 @@ def test_uploads_at_once_get_their_own_files_and_pages(server):
     assert sorted(sample["id"] for page in pages for sample in page) == sorted(sample["id"] for sample in stored)
 
 
+@pytest.mark.slow
 def test_bad_requests_store_nothing(server):
     before = files_below(server.data.parent)
     for label in ("../x", "CON", "<script>", "=1+1", ""):
@@ -60,6 +63,7 @@ def test_bad_requests_store_nothing(server):
     assert files_below(server.data.parent) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["/api/samples?label=yes", "/api/samples/import", "/api/takes/file"])
 def test_a_large_upload_is_refused_before_its_body(server, path):
     with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
@@ -67,12 +71,14 @@ def test_a_large_upload_is_refused_before_its_body(server, path):
         assert b" 413 " in connection.recv(100)
 
 
+@pytest.mark.slow
 def test_a_file_added_by_hand_appears_while_serving(server):
     (server.data / "samples" / "found").mkdir(parents=True)
     (server.data / "samples" / "found" / "bo_nohash_0.wav").write_bytes(wav(word(77)))
     wait_until(lambda: listed(server, label="found", speaker="bo")["total"] == 1)
 
 
+@pytest.mark.slow
 def test_a_file_is_cut_kept_exported_and_imported(server):
     take = server.http.post("/api/takes/file", content=wav(take_of([1, 3], 5))).json()
     cuts = [{"start": cut["start"], "label": label} for cut, label in zip(take["cuts"], ["up", None], strict=True)]

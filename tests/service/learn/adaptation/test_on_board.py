@@ -71,6 +71,7 @@ def test_steps_match_plain_sgd_change_the_scores_and_can_be_undone(connection):
     assert scores == pytest.approx(SPLIT.model.score_clips(CLIPS)[0], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_repeated_step_is_taken_once_and_bad_requests_change_nothing(connection):
     connection.run_clip(CLIPS[0], Output.SCORES)
     revision = connection.ask(lambda token: ReadWeights(token, 0, 0)).revision

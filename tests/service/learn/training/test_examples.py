@@ -53,6 +53,7 @@ def share_of_keywords_over_a_tone(examples):
     return np.mean(heard)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "least"), [("talk", 0.3), ("music", 0.03), ("noise", 0.05)])
 def test_each_background_is_mixed_under_keywords(make_examples, kind, least):
     assert share_of_keywords_over_a_tone(make_examples(**{kind: tone(3200)})) > least + share_of_keywords_over_a_tone(
@@ -67,12 +68,14 @@ def test_a_keyword_is_due_where_it_is_whole_and_wrong_where_it_is_a_fragment(mak
     assert answers == [none] * 2 + [either] * 4 + [word] * 3
 
 
+@pytest.mark.slow
 def test_every_window_has_a_right_answer_and_finite_features(make_examples):
     features, answers = make_examples(talker(0), music=tone(440)).batch(256)
     assert features.shape == (256, 65, 10) and np.isfinite(features).all()
     assert answers.any(axis=2).all()
 
 
+@pytest.mark.slow
 def test_mining_finds_the_talk_that_fires_and_can_make_it_again(make_examples):
     talk = np.tile(talker(0), 4)
     talk[30 * RATE : 30 * RATE + 800] = 0.99 * np.sign(np.sin(np.arange(800) / 20))

@@ -83,6 +83,7 @@ def test_events_are_catches_wrong_events_or_false_alarms():
     assert trials.hours == 1
 
 
+@pytest.mark.slow
 def test_thresholds_keep_their_budget_on_new_audio_and_differ_only_with_cause():
     levels, fresh = [-2] * 4, simulated_bench(99, [-2] * 4, hours=60)
     choices = [chosen_for(simulated_bench(seed, levels), 5).settings for seed in range(12)]
