@@ -119,7 +119,7 @@ class Transfer(Request):
             self._offset, self._asked_at = _span(piece).stop, index
             self._unconfirmed.append((index, self._offset))
             return type(piece)(**{**vars(piece), "job": self.number})
-        if self._must_repeat:
+        if self._must_repeat and not self.is_complete:
             self._must_repeat, self._asked_at = False, index
             return Repeat(self.number)
         return None

@@ -30,6 +30,15 @@ def test_a_clip_comes_back_exact_over_any_link(faults, receive_buffer):
     np.testing.assert_array_equal(results.probabilities, toy_scores(STAGES.features))
 
 
+def test_whole_results_are_not_asked_for_again_while_their_owner_is_slow_to_take_them():
+    simulation = Simulation(toy_board())
+    transfer = simulation.session.request = Transfer.of_clip(simulation.hello, to_int16(AUDIO), Output.SPECTRUM)
+    simulation.run_until(lambda: transfer.is_complete)
+    frames = simulation.session.counters.frames
+    simulation.run(1)
+    assert simulation.session.counters.frames - frames < 30, "more than heartbeats came"
+
+
 @given(FAULTS)
 @settings(max_examples=25)
 def test_tensors_in_a_row_never_get_each_others_scores(faults):
