@@ -12,7 +12,6 @@ import json
 import multiprocessing
 import re
 import resource
-import select
 import statistics
 import tempfile
 import time
@@ -32,7 +31,6 @@ from tests.rigs.command import kwscope_process
 from tests.rigs.memory import understated_zip
 from tests.rigs.raw_client import (
     PING,
-    cut,
     frame_head,
     handshake,
     raw_connection,
@@ -62,8 +60,7 @@ def crowd(server: Server, count: int, opening: bytes, rest: bytes, wanted: bytes
             client = stack.enter_context(raw_connection(server, opening))
             if rest and b"websocket" in opening:
                 read_until(client, b"\r\n\r\n")
-            with contextlib.suppress(ConnectionError):  # The refusal may come before all is sent.
-                client.sendall(rest)
+            client.sendall(rest)
         answer = read_until(client, wanted)
     return answer[answer.index(wanted) :].decode(errors="ignore")
 
@@ -77,9 +74,12 @@ def server_trials(server: Server) -> Iterator[Trial]:
 
     most = limits.MAX_MESSAGE_BYTES
     yield past("exceeds limit", 1, handshake(AUDIO), frame_head(most + 1) + bytes(most))
+    yield past("256 MB of large messages", 16, handshake(AUDIO), frame_head(most) + bytes(most - 1))
     yield past("256 MB of large messages", 16, handshake(AUDIO), frame_head(most) + bytes(most))
+    yield past("1000 pings", 1, handshake(AUDIO), frame_head(0, PING) * 2000)
     yield past("limit of 500 audio streams", 501, handshake(AUDIO))
     yield past("limit of 100 dashboards", 101, handshake("/ws/events"))
+    yield past("limit of 800 connections", 801, b"GET /")
     yield past("limit of 800 connections", 801, request_head("/api/settings", 10, "PATCH"))
     yield past("limit of 64 MB", 1, request_head(SAMPLE, 10**10))
     yield past("limit of 4 MB", 1, request_head("/api/settings", 10**10, "PATCH"))
@@ -131,12 +131,13 @@ def zip_of_zeros(megabytes: int) -> bytes:
 
 
 def flood(server: Server, message: bytes) -> None:
-    client, rest = raw_websocket(server, AUDIO), memoryview(b"")
-    burst = memoryview(message * (1 + 100_000 // max(1, len(message))))
-    while burst and select.select([], [client], []):
-        rest = rest or burst
-        rest = rest[client.send(rest) :]
-    cut(client)
+    """A client that is cut off comes back at once."""
+    burst = message * (1 + 100_000 // max(1, len(message)))
+    while burst:
+        with raw_websocket(server, AUDIO) as client, contextlib.suppress(ConnectionError):
+            client.settimeout(None)
+            while True:
+                client.sendall(burst)
 
 
 def bystander_ms(server: Server) -> list[float]:

@@ -1,32 +1,100 @@
-"""Bounds on how many clients are served at once, and on how long one may leave its answer unread."""
+"""Bounds on how many clients are connected at once, and on how long one may stand still."""
 
 import asyncio
+import contextlib
+import json
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import ClassVar
 
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from service.server import limits
 
 _PIECE_BYTES = 1 << 16
+_LINGER_SECONDS = 2.0
+
+
+class Connection:
+    """Dropped once it has gone too long with no request or websocket in progress."""
+
+    _admitted: ClassVar[set["Connection"]] = set()
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self.transport = transport
+        self.is_refused = False
+        self._handlers = 0
+        self._drop = asyncio.get_running_loop().call_later(limits.STALL_SECONDS, transport.abort)
+        if len(self._admitted) < limits.MAX_CONNECTIONS:
+            self._admitted.add(self)
+        else:
+            self.refuse(_too_many_connections())
+
+    def refuse(self, answer: bytes) -> None:
+        """To close on unread bytes resets the connection, and the client would never learn why. So it lingers."""
+        self.is_refused = True
+        self.transport.write(answer)
+        self._drop_after(_LINGER_SECONDS)
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        self._handlers += 1  # A pipelined request may begin before the last one's handler has returned.
+        if not self.is_refused:
+            self._drop.cancel()
+        try:
+            yield
+        finally:
+            self._handlers -= 1
+            if self in self._admitted and not (self._handlers or self.is_refused):
+                self._drop_after(limits.STALL_SECONDS)
+
+    def forget(self) -> None:
+        self._admitted.discard(self)
+        self._drop.cancel()
+
+    def _drop_after(self, seconds: float) -> None:
+        self._drop.cancel()
+        self._drop = asyncio.get_running_loop().call_later(seconds, self.transport.abort)
+
+
+current_connection: ContextVar[Connection] = ContextVar("connection")
+"""A handler's task inherits it. `scope["client"]` would not do: a proxy's X-Forwarded-For replaces that."""
+
+
+def _too_many_connections() -> bytes:
+    detail = f"the server has its limit of {limits.MAX_CONNECTIONS} connections; close some, and try again"
+    body = json.dumps({"detail": detail})
+    head = f"HTTP/1.1 429 Too Many Requests\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    return f"{head}\r\nConnection: close\r\n\r\n{body}".encode()
+
+
+class LimitedHttp(H11Protocol):
+    """uvicorn's own `limit_concurrency` lets websockets and unfinished requests pass, and names no limit."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]  # As uvicorn has it.
+        super().connection_made(transport)
+        self.__connection = Connection(transport)
+
+    def data_received(self, data: bytes) -> None:
+        if not self.__connection.is_refused:
+            current_connection.set(self.__connection)
+            super().data_received(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.__connection.forget()
+        super().connection_lost(exc)
 
 
 class ConnectionLimits:
-    """uvicorn's own `limit_concurrency` lets every websocket pass, and its refusal names no limit."""
+    """Keeps a connection while it is served, and gives up an answer that is not read."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._served = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._served >= limits.MAX_CONNECTIONS:
-            detail = f"the server has its limit of {limits.MAX_CONNECTIONS} connections; close some, and try again"
-            await JSONResponse({"detail": detail}, 429, {"Connection": "close"})(scope, receive, send)
-            return
-        self._served += 1
-        try:
+        with current_connection.get().in_use():
             await (self._answer_unless_stalled if scope["type"] == "http" else self._app)(scope, receive, send)
-        finally:
-            self._served -= 1
 
     async def _answer_unless_stalled(self, scope: Scope, receive: Receive, send: Send) -> None:
         """The deadline runs only during a send: a handler may take as long as it needs."""

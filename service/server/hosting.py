@@ -20,10 +20,10 @@ import uvicorn
 from fastapi import FastAPI
 
 from frontend_dsp import KwscopeError
-from service.server.connections import ConnectionLimits
+from service.server.connections import ConnectionLimits, LimitedHttp
 from service.server.guard import is_loopback
 from service.server.limits import MAX_MESSAGE_BYTES
-from service.server.messages import MessageLimits
+from service.server.messages import LimitedWebSocket, MessageLimits
 
 _MOST_OPEN_FILES = 4096
 _GRACE_SECONDS = 0.5
@@ -89,13 +89,12 @@ def _check_tls(certificate: Path | None, key: Path | None) -> None:
         ) from None
 
 
-def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None]) -> None:
-    """Serve until SIGINT or SIGTERM."""
-    _allow_open_files()
-    config = uvicorn.Config(
+def configure(app: FastAPI, certificate: Path | None = None, key: Path | None = None) -> uvicorn.Config:
+    return uvicorn.Config(
         ConnectionLimits(MessageLimits(app)),
-        http="h11",
-        ws="websockets-sansio",
+        http=LimitedHttp,
+        ws=LimitedWebSocket,
+        reset_contextvars=False,  # The middleware finds its connection in one.
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
         ws_ping_timeout=None,  # A sender that is made to wait has its pong queued behind its audio.
@@ -103,10 +102,15 @@ def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None]) -> None:
         log_config=None,
         access_log=False,  # It would print the token.
         timeout_graceful_shutdown=_GRACE_SECONDS,  # type: ignore[arg-type]  # Typed int; used as seconds.
-        ssl_certfile=endpoint.certificate,
-        ssl_keyfile=endpoint.key,
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
     )
-    server, failures = uvicorn.Server(config), []
+
+
+def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None]) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    _allow_open_files()
+    server, failures = uvicorn.Server(configure(app, endpoint.certificate, endpoint.key)), []
 
     def serve() -> None:
         try:

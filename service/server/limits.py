@@ -17,5 +17,9 @@ MAX_CONNECTIONS = 800
 
 MESSAGES_PER_SECOND = 5000
 """From one websocket. In pieces of 10 ms, that is fifty times the speed of live audio."""
+PINGS_PER_SECOND = 1000
+"""From one websocket, beyond one for each message. Pongs and tiny fragments cost as much, and count too."""
+MAX_UNSENT_BYTES = 2**20
+"""Of pongs to one websocket."""
 STALL_SECONDS = 30.0
-"""How long an unfinished body, or an answer that is not read, may stand still."""
+"""How long an unfinished request, or an answer that is not read, may stand still."""

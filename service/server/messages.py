@@ -1,15 +1,40 @@
-"""Bounds on what websockets send: the memory that all their messages take, and the pace of each."""
+"""Puts an `Intake` between each websocket and its handler, and bounds the pace of its messages."""
 
 import asyncio
-import contextlib
 import time
+from contextvars import ContextVar
 
-from starlette import status
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from service.server import limits
+from service.server.connections import current_connection
+from service.server.intake import Intake
 
 _BURST_SECONDS = 0.02
+_current_intake: ContextVar[Intake] = ContextVar("intake")
+
+
+class LimitedWebSocket(WebSocketsSansIOProtocol):
+    """It takes a connection over from `LimitedHttp`, and is first given the whole handshake."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self.__intake = Intake(current_connection.get(), super().data_received)
+        self.__has_handshake = False
+
+    def data_received(self, data: bytes) -> None:
+        if self.__has_handshake:
+            self.__intake.add(data)
+        else:
+            self.__has_handshake = True
+            _current_intake.set(self.__intake)
+            super().data_received(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.__intake.connection.forget()
+        self.__intake.client_left()
+        super().connection_lost(exc)
 
 
 class MessageLimits:
@@ -17,39 +42,31 @@ class MessageLimits:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._held_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "websocket":
             await self._app(scope, receive, send)
             return
-        held, due = 0, 0.0
+        intake, due = _current_intake.get(), 0.0
 
-        def hold(size: int) -> None:
-            nonlocal held
-            self._held_bytes += size - held
-            held = size
-
-        async def receive_within_limits() -> Message:
+        async def receive_at_pace() -> Message:
             nonlocal due
             now = time.monotonic()
             due = max(due, now - _BURST_SECONDS) + 1 / limits.MESSAGES_PER_SECOND
             if due > now:
                 await asyncio.sleep(due - now)
             message = await receive()
-            # A handler holds each message until it has the next.
-            hold(len(message.get("bytes") or message.get("text") or ""))
-            if held <= limits.SMALL_BYTES or self._held_bytes <= limits.MAX_HELD_BYTES:
-                return message
-            del message
-            hold(0)
-            reason = f"over {limits.MAX_HELD_BYTES // 10**6} MB of large messages are waiting; send smaller pieces"
-            ending = {"code": status.WS_1013_TRY_AGAIN_LATER, "reason": reason}
-            with contextlib.suppress(OSError):  # The client has left already.
-                await send({"type": "websocket.close", **ending})
-            return {"type": "websocket.disconnect", **ending}
+            if message["type"] == "websocket.receive":
+                intake.handler_took(len(message.get("bytes") or (message.get("text") or "").encode()))
+            return message
 
+        async def send_unless_refused(message: Message) -> None:
+            # No message may follow the refusal's close frame.
+            if not (intake.connection.is_refused and message["type"] == "websocket.send"):
+                await send(message)
+
+        intake.handler_began()
         try:
-            await self._app(scope, receive_within_limits, send)
+            await self._app(scope, receive_at_pace, send_unless_refused)
         finally:
-            hold(0)
+            intake.handler_ended()

@@ -3,7 +3,9 @@
 import socket
 import struct
 
-BINARY, PING, TEXT = 0x82, 0x89, 0x81
+BINARY, PING, PONG, TEXT = 0x82, 0x89, 0x8A, 0x81
+UNFINISHED, CONTINUED = 0x02, 0x00
+"""The first fragment of a binary message, and one that is neither first nor last."""
 
 
 def raw_connection(server, data=b"", *, receive_buffer=None):

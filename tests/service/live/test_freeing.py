@@ -20,8 +20,6 @@ from service.locations import SHIPPED_MODEL
 from service.models.model import load_model
 from service.server import hosting
 from service.server.app import create_app
-from service.server.connections import ConnectionLimits
-from service.server.messages import MessageLimits
 from tests.rigs.board import pty
 from tests.rigs.server import wait_until
 from tests.rigs.stock import LOGS
@@ -98,8 +96,7 @@ def test_the_connection_to_firmware_that_prints(workbench, made):
 @pytest.fixture
 def address(workbench):
     app = create_app(workbench, ModelChoices(workbench.model, None), SavedSettings(workbench.data_folder, print))
-    limited = ConnectionLimits(MessageLimits(app))
-    server = uvicorn.Server(uvicorn.Config(limited, ws="websockets-sansio", lifespan="off", log_config=None))
+    server = uvicorn.Server(hosting.configure(app))
     with hosting.bind("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

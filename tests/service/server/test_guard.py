@@ -4,9 +4,10 @@ import ssl
 import httpx
 import pytest
 import trustme
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
 
 from service.server.hosting import open_endpoint
+from service.server.limits import MAX_MESSAGE_BYTES
 from tests.rigs.command import kwscope
 from tests.rigs.server import messages, serve
 
@@ -73,6 +74,17 @@ def test_tls(tmp_path):
         assert httpx.get(server.url + "/api/status", verify=trusting, trust_env=False).status_code == 200
         with server.socket("/ws/events", ssl=trusting) as events:
             assert next(messages(events, "status"))["ready"]
+        with server.socket("/ws/audio?rate=48000&channels=64", ssl=trusting) as audio:
+            for piece in [bytes(MAX_MESSAGE_BYTES), *[bytes(128)] * 3000, '{"type": "end"}']:
+                audio.send(piece)
+            assert list(audio) == []
+            assert audio.close_code == 1000
+        with (
+            server.socket("/ws/audio?rate=16000", ssl=trusting) as audio,
+            pytest.raises(ConnectionClosedError, match="1009"),
+        ):
+            audio.send(bytes(MAX_MESSAGE_BYTES + 1))
+            audio.recv(30)
 
 
 def test_the_printed_address_is_one_that_the_guard_admits():

@@ -1,9 +1,12 @@
 import contextlib
 import itertools
 import json
+import mmap
 import select
+import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +16,11 @@ from frontend_dsp.arrays import to_int16
 from service.audio.files import encode_wav, read_audio
 from service.server import limits
 from tests.rigs.raw_client import (
+    CONTINUED,
+    PING,
+    PONG,
     TEXT,
+    UNFINISHED,
     cut,
     frame_head,
     handshake,
@@ -40,10 +47,10 @@ def server():
 @pytest.fixture(scope="module")
 def small_server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
-    (folder / "sitecustomize.py").write_text(
-        f"from service.server import limits\nvars(limits).update({SMALL}, STALL_SECONDS=4, MESSAGES_PER_SECOND=50)\n"
-    )
+    changes = {**SMALL, "STALL_SECONDS": 4, "MESSAGES_PER_SECOND": 50, "PINGS_PER_SECOND": 10**9}
+    (folder / "sitecustomize.py").write_text(f"from service.server import limits\nvars(limits).update({changes})\n")
     with serve("--source", "none", env={"PYTHONPATH": str(folder)}) as running:
+        running.http.headers["Connection"] = "close"  # Kept alive, it would take one of the places.
         yield running
 
 
@@ -72,6 +79,26 @@ def test_one_socket_too_many_is_told_why(small_server, path, most, kind):
         assert f"limit of {most} {kind}" in next(messages(surplus, "error"))["message"]
         with pytest.raises(ConnectionClosedError, match="1013"):
             surplus.recv(30)
+
+
+def test_unfinished_heads_take_places_and_are_dropped(small_server):
+    with contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(raw_connection(small_server, b"GET /api")) for _ in range(13)]
+        assert b" 429 " in read_until(idle[-1], b"limit of 12 connections")
+        with contextlib.suppress(ConnectionResetError):
+            assert idle[0].recv(1) == b""
+        wait_until(lambda: small_server.http.get("/api/status").is_success)
+
+
+def test_a_head_that_trickles_after_an_answer_is_dropped_but_a_quiet_websocket_stays(small_server):
+    with small_server.socket(AUDIO, additional_headers={"X-Forwarded-For": "192.0.2.1"}) as audio:
+        with raw_connection(small_server, request_head("/api/detections", 0, "GET")) as client:
+            assert b" 200 " in read_until(client, b"\r\n\r\n")
+            client.sendall(b"GET /")
+            with pytest.raises(ConnectionError):
+                wait_until(lambda: client.sendall(b"a"))
+        audio.send(to_int16(YES).tobytes())
+        assert json.loads(audio.recv(30))["label"] == "yes"
 
 
 def test_one_connection_too_many_is_told_why_and_idle_ones_make_room(small_server):
@@ -108,24 +135,48 @@ def test_answers_that_are_not_read_are_given_up(small_server):
 
 def test_a_message_over_the_limit_is_refused_by_its_head(server):
     with raw_websocket(server, AUDIO) as client:
-        with contextlib.suppress(ConnectionError):
-            client.sendall(frame_head(limits.MAX_MESSAGE_BYTES + 1) + bytes(1_000_000))
+        client.sendall(frame_head(limits.MAX_MESSAGE_BYTES + 1) + bytes(1_000_000))
         assert (1009).to_bytes(2) in read_until(client, b"exceeds limit")
 
 
-def test_large_messages_share_a_budget_that_small_ones_are_spared(small_server):
+@pytest.mark.parametrize("length", [2_000_000, 990_000], ids=["arriving", "whole"])
+def test_large_messages_share_a_budget_that_small_ones_are_spared(small_server, length):
     with raw_websocket(small_server, AUDIO) as first, raw_websocket(small_server, AUDIO) as second:
         for client in (first, second):
-            client.sendall(frame_head(990_000) + bytes(990_000))
+            client.sendall(frame_head(length) + bytes(990_000))
         refused = select.select([first, second], [], [], 30)[0][0]
         assert (1013).to_bytes(2) in read_until(refused, b"send smaller pieces")
         assert hears_yes(small_server)
     wait_until(lambda: not small_server.status()["streams"])
-    with small_server.socket(AUDIO) as audio:
-        for _ in range(2):
-            audio.send(bytes(990_000))
+    for sizes in ([990_000], [990_000], [490_000] * 5):
+        with small_server.socket(AUDIO) as audio:
+            for size in sizes:
+                audio.send(bytes(size))
+            audio.send('{"type": "end"}')
+            assert list(audio) == []
+        wait_until(lambda: not small_server.status()["streams"])
+
+
+def test_the_largest_message_passes_whole_or_in_fragments(server):
+    largest = bytes(limits.MAX_MESSAGE_BYTES)
+    with server.socket("/ws/audio?rate=48000&channels=64") as audio:
+        audio.send(largest)
+        audio.send(largest[start : start + 4096] for start in range(0, len(largest), 4096))
         audio.send('{"type": "end"}')
         assert list(audio) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_half_messages_are_freed_when_their_clients_leave(server):
+    def resident_bytes():
+        return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    before = resident_bytes()
+    for _ in range(20):
+        with raw_websocket(server, AUDIO) as client:
+            client.sendall(frame_head(16_000_000) + bytes(15_000_000))
+        wait_until(lambda: not server.status()["streams"])
+        assert resident_bytes() - before < 100_000_000
 
 
 @pytest.mark.parametrize(
@@ -183,6 +234,32 @@ def test_messages_are_held_to_their_pace_and_none_is_dropped(small_server):
         audio.send('{"type": "end"}')
         assert [json.loads(message)["label"] for message in audio] == ["yes"]
         assert time.monotonic() - started > 1.9
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [frame_head(125, PING) + bytes(125), frame_head(0, PING), frame_head(0, PONG), frame_head(0, CONTINUED)],
+    ids=["long pings", "empty pings", "pongs", "fragments"],
+)
+def test_a_client_that_floods_with_no_message_is_told_why_and_cut_off(server, frames):
+    with raw_websocket(server, AUDIO) as flooder:
+        flooder.sendall(frame_head(0, UNFINISHED) + frames * 10_000)
+        assert hears_yes(server)
+        assert (1008).to_bytes(2) + b"over 1000 pings" in read_until(flooder, b"send fewer")
+        assert flooder.recv(1) == b""
+
+
+def test_a_client_that_reads_no_pong_is_cut_off(small_server):
+    burst = (frame_head(125, PING) + bytes(125)) * 10_000
+    with raw_websocket(small_server, AUDIO, receive_buffer=1024) as flooder, pytest.raises(ConnectionError):
+        wait_until(lambda: flooder.sendall(burst), 10)
+    assert hears_yes(small_server)
+
+
+def test_a_ping_may_go_with_each_message(server):
+    with raw_websocket(server, AUDIO) as client:
+        client.sendall((frame_head(2) + bytes(2) + frame_head(0, PING)) * 3000 + frame_head(4, PING) + b"last")
+        assert read_until(client, b"last").count(b"\x8a") == 3001
 
 
 @pytest.mark.parametrize("message", [frame_head(1) + b"\0", frame_head(0)])
