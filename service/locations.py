@@ -31,9 +31,8 @@ def data_folder(chosen: Path | None) -> Path:
 
 
 def model_path(given: Path) -> Path:
-    """The shipped model of that bare name, unless there is such a file."""
-    named = (path for path in SHIPPED_MODELS if str(given) in (path.name, path.stem) and not given.is_file())
-    return next(named, given)
+    """The first weights for their name, unless something has that path."""
+    return FIRST_MODEL if str(given) == FIRST_MODEL.stem and not given.exists() else given
 
 
 def typed_path(text: str | Path) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from service.api.configs import AnyConfig, open_config
 from service.api.paths import AnyPath, as_optional_path, as_path
-from service.locations import SHIPPED_MODEL
+from service.locations import SHIPPED_MODEL, model_path
 from service.models.formats import open_model_file
 from service.models.keyword_model import KeywordModel
 from service.models.model import PlainModelError
@@ -26,7 +26,8 @@ def load_model(
     """Open a model file, or with no path the shipped model. Streams and threads may share the result.
 
     Args:
-        path: A model that describes itself, as `kwscope train` and `kwscope model import` write them.
+        path: A model that describes itself, as `kwscope train` and `kwscope model import` write them; or
+            "commands-v1", for the first release's weights.
         config: For a plain ONNX file, the front end of its training.
         labels: For a plain ONNX file, a file with a label a line.
         provider: onnxruntime's, such as "cuda". The default is the CPU.
@@ -34,7 +35,7 @@ def load_model(
     Raises:
         KwscopeError: The file cannot be used, or describes itself and `config` or `labels` contradicts it.
     """
-    file = SHIPPED_MODEL if path is None else as_path(path, "the model")
+    file = SHIPPED_MODEL if path is None else model_path(as_path(path, "the model"))
     model = _open(file, config, as_optional_path(labels, "labels"), resolve_provider(provider))
     logger.info("model %s: %s; labels %s", file, model.spec.frontend_summary, " ".join(model.spec.labels))
     return model

@@ -1,8 +1,10 @@
 """Levels, cuts of noise, and where the word lies in a clip."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from frontend_dsp.arrays import Float32
 
@@ -31,7 +33,16 @@ def noise_cut(noises: Sequence[Float32], length: int, rng: np.random.Generator) 
     """`length` samples from a random place in one of the recordings; a short one is looped."""
     noise = noises[int(rng.integers(len(noises)))]
     start = rng.integers(len(noise) - length + 1 if len(noise) >= 2 * length else len(noise))
-    return noise.take(np.arange(start, start + length), mode="wrap")
+    return looped(noise, int(start), length).copy()
+
+
+def looped(recording: NDArray[Any], start: int, length: int) -> NDArray[Any]:
+    """`length` values from `start`, going round the recording as often as that takes. It may be a view."""
+    start %= len(recording)
+    if start + length <= len(recording):
+        return recording[start : start + length]
+    rest = start + length - len(recording)
+    return np.concatenate([recording[start:], np.resize(recording[:rest], rest)])
 
 
 def word_span(samples: Float32, rate: int) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli.options import DatasetArgument, JsonFlag, ProviderOption, finite, open_config, open_model
+from service.cli.options import DatasetArgument, JsonFlag, ProviderOption, finite, named_model, open_config, open_model
 from service.cli.profile import profile
 from service.cli.quantize import quantize
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say, tell, warn
@@ -21,8 +21,10 @@ app = typer.Typer(no_args_is_help=True, help="Show, import, identify, profile, q
 app.command()(profile)
 app.command()(quantize)
 
-ModelArgument = Annotated[Path | None, typer.Argument(help="A model.", show_default="the shipped model")]
-PlainArgument = Annotated[Path, typer.Argument(metavar="IN.onnx", help="A plain ONNX file.")]
+ModelArgument = Annotated[
+    Path | None, typer.Argument(callback=named_model, help="A model.", show_default="the shipped model")
+]
+PlainArgument = Annotated[Path, typer.Argument(metavar="IN.onnx", callback=named_model, help="A plain ONNX file.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 OutputName = Annotated[str | None, typer.Option(help="The graph output with the scores.", show_default="the first")]
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from service.locations import model_path
+
 if TYPE_CHECKING:
     from frontend_dsp import FrontEndConfig
     from service.models.keyword_model import KeywordModel
@@ -26,6 +28,11 @@ def finite(value: float | None) -> float | None:
     return value
 
 
+def named_model(path: Path | None) -> Path | None:
+    """A callback for whatever takes a model, so that all that follows sees its real path."""
+    return path and model_path(path)
+
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 DatasetArgument = Annotated[Path, typer.Argument(help="A folder of <label>/<clip> audio files.")]
 SplitOption = Annotated[SplitName, typer.Option(help="By the dataset's list files, or else by speaker.")]
@@ -33,7 +40,10 @@ DataOption = Annotated[
     Path | None, typer.Option("--data", help="The folder of samples and settings.", show_default="the user data folder")
 ]
 ModelOption = Annotated[
-    Path | None, typer.Option("--model", "-m", help="An ONNX model.", show_default="the shipped model")
+    Path | None,
+    typer.Option(
+        "--model", "-m", callback=named_model, help="An ONNX model, or commands-v1.", show_default="the shipped model"
+    ),
 ]
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", "-c", help="The training front end, for a plain ONNX file.")

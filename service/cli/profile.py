@@ -5,16 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli.options import JsonFlag, ProviderOption, open_model
+from service.cli.options import JsonFlag, ProviderOption, named_model, open_model
 from service.cli.terminal import print_json, print_table, say, warn
-from service.locations import SHIPPED_MODEL, model_path
+from service.locations import SHIPPED_MODEL
 
 _NAME_WIDTH = 40
 
 
 def profile(
     model: Annotated[
-        Path | None, typer.Argument(help="A model, or a plain ONNX file.", show_default="the shipped model")
+        Path | None,
+        typer.Argument(callback=named_model, help="A model, or a plain ONNX file.", show_default="the shipped model"),
     ] = None,
     runs: Annotated[int, typer.Option(min=2, max=100_000, help="Warm calls to time.")] = 200,
     provider: ProviderOption = None,
@@ -25,7 +26,7 @@ def profile(
     from service.models.model import PlainModelError, require_graph
     from service.profiling import profile_network
 
-    path = model_path(model or SHIPPED_MODEL)
+    path = model or SHIPPED_MODEL
     try:
         described = require_graph(open_model(path, provider=provider), "profiling")
         data = described.data

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from service.cli.options import DatasetArgument, JsonFlag, open_model
+from service.cli.options import DatasetArgument, JsonFlag, named_model, open_model
 from service.cli.terminal import print_json, print_table, say, warn
 from service.errors import DatasetError
 from service.output_files import check_writable, write_file
@@ -22,7 +22,7 @@ _CLIPS_AT_ONCE = 64
 
 
 def quantize(
-    model: Annotated[Path, typer.Argument(help="A self-describing float model.")],
+    model: Annotated[Path, typer.Argument(callback=named_model, help="A self-describing float model.")],
     dataset: DatasetArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
     clips: Annotated[int, typer.Option(min=1, max=10_000, help="Set the ranges on at most this many clips.")] = 300,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from frontend_dsp import FrontEnd, KwscopeError
-from service.cli.options import DatasetArgument, JsonFlag, ModelOption, open_config, open_model
+from service.cli.options import DatasetArgument, JsonFlag, ModelOption, named_model, open_config, open_model
 from service.cli.terminal import print_json, say, tell, warn
 from service.locations import SHIPPED_CONFIG, SHIPPED_MODEL
 
@@ -54,7 +54,10 @@ def train(
     ] = False,
     model: ModelOption = None,
     teacher: Annotated[
-        Path | None, typer.Option(help="A larger model that 'train' made of the same data, to learn from its scores.")
+        Path | None,
+        typer.Option(
+            callback=named_model, help="A larger model that 'train' made of the same data, to learn from its scores."
+        ),
     ] = None,
     clip_ms: Annotated[
         int | None, typer.Option(min=200, max=5000, help="Length of a clip.", show_default="1000")

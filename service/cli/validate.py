@@ -16,6 +16,7 @@ from service.cli.options import (
     SplitName,
     SplitOption,
     finite,
+    named_model,
     open_model,
 )
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say, warn
@@ -59,7 +60,8 @@ def validate(
     model: ModelOption = None,
     board: BoardOptions = NO_BOARD,
     against: Annotated[
-        Path | None, typer.Option(help="A second model, or a plain ONNX file with the same input.")
+        Path | None,
+        typer.Option(callback=named_model, help="A second model, or a plain ONNX file with the same input."),
     ] = None,
     random: Annotated[int | None, typer.Option(min=1, max=100_000, metavar="N", help="In place of a dataset.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="For --random.")] = 0,

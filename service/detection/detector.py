@@ -43,6 +43,8 @@ class Detector:
         self._smoothing = max(1, settings.smoothing_ms * self._rate // 1000)
         self._quick = min(settings.quick_ms * self._rate // 1000, self._smoothing)
         self._quick_doubt = np.float32(settings.quick_doubt)
+        self.least_hold = self._smoothing if self._quick else 0
+        """After a quick event the long average is still rising, and a low one says nothing."""
         self._word_gap = settings.word_gap_ms * self._rate // 1000
         self._repeat_gap = settings.repeat_gap_ms * self._rate // 1000
 
@@ -57,7 +59,6 @@ class Detector:
     def push(self, scores: Float32, ends: Sequence[int]) -> tuple[Float32, list[Detection]]:
         """The smoothed scores, and the detections, for windows that ended at `ends`."""
         smoothed = np.empty_like(scores)
-        detections = []
         rows, recent_ends = np.concatenate([self._recent, scores]), self._recent_ends
         stop = len(self._recent)
         for index, end in enumerate(ends):
@@ -70,11 +71,17 @@ class Detector:
             if self._quick:
                 count = len(recent_ends) - bisect.bisect(recent_ends, end - self._quick)
                 self._raise_sure_scores(mean, rows[stop - count : stop])
-            # A dozen numbers are compared faster as a list.
-            if (best := self._decide(mean.tolist(), end)) is not None:
-                detections.append(Detection(self._labels[best], float(mean[best]), end / self._rate))
         self._recent = rows[stop - len(recent_ends) :]
-        return smoothed, detections
+        return smoothed, self.judge(smoothed, ends)
+
+    def judge(self, smoothed: Float32, ends: Sequence[int]) -> list[Detection]:
+        """The second half of `push`, for scores that are smoothed already."""
+        detections = []
+        # A dozen numbers are compared faster as a list.
+        for scores, end in zip(smoothed.tolist(), ends, strict=True):
+            if (best := self._decide(scores, end)) is not None:
+                detections.append(Detection(self._labels[best], scores[best], end / self._rate))
+        return detections
 
     def _raise_sure_scores(self, mean: Float32, latest: Float32) -> None:
         """The short average counts once its distance from 1 is magnified, so that one threshold serves both."""
@@ -84,7 +91,7 @@ class Detector:
 
     def _decide(self, scores: list[float], position: int) -> int | None:
         for index, fired in list(self._held.items()):
-            if scores[index] < RELEASE_SHARE * self._thresholds[index]:
+            if scores[index] < RELEASE_SHARE * self._thresholds[index] and position - fired >= self.least_hold:
                 self._released.add(index)
             if index in self._released and position - fired >= self._repeat_gap:
                 del self._held[index]

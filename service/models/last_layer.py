@@ -130,7 +130,9 @@ class SplitModel:
         proto.graph.node.extend(graph.nodes)
         proto.graph.initializer.extend(graph.constants)
         proto.graph.output[0].CopyFrom(float_tensor(output, self._trunk.fixed_batch or "n", len(layer.bias)))
-        return Model(name, proto.SerializeToString(), spec.with_changes(output=OutputSpec(kind=spec.output.kind)))
+        return Model(
+            name, proto.SerializeToString(), spec.with_changes(output=OutputSpec(kind=spec.output.kind), rooms=None)
+        )
 
     def _part(self, source: onnx.ValueInfoProto | None, result: str) -> onnx.ModelProto:
         whole = self._proto.graph

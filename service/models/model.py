@@ -8,7 +8,6 @@ import onnx
 
 from frontend_dsp.text_files import read_bytes
 from service.errors import ModelError
-from service.locations import model_path
 from service.models.keyword_model import KeywordModel, Scorer
 from service.models.network import CPU_PROVIDER, Network
 from service.models.spec import METADATA_KEY, WAVEFORM_KEY, ModelSpec
@@ -75,8 +74,7 @@ def _is_onnx(data: bytes) -> bool:
 
 
 def load_model(path: Path, provider: str | None = None) -> Model:
-    """Open a self-describing model, or a shipped one by its name."""
-    path = model_path(path)
+    """Open a self-describing model."""
     data = read_model_file(path)
     try:
         # A plain file is not opened here: it may need its opset raised or its weights gathered first.

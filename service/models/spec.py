@@ -99,6 +99,8 @@ class Sensitivity(_Part):
     caught: dict[str, Share]
     """By room."""
     false_alarms_per_hour: float = Field(ge=0)
+    false_alarms_at_most: float = Field(ge=0)
+    """The top of that rate's 95% interval."""
 
 
 class RoomFigures(_Part):

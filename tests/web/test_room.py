@@ -29,6 +29,7 @@ def models(tmp_path_factory):
             thresholds=dict.fromkeys(spec.keywords, threshold),
             caught={"quiet": 0.9, "crowd": caught},
             false_alarms_per_hour=alarms,
+            false_alarms_at_most=2 * alarms,
         )
         for name, threshold, caught, alarms in [
             ("cautious", 0.9, 0.4, 0.5),
@@ -87,7 +88,7 @@ def test_a_sensitivity_sets_its_thresholds_and_shows_its_figures(browser, server
 
         button(page, "Eager").click()
         wait_until(lambda: set(server.status()["thresholds"].values()) == {0.6})
-        expect(scores).to_contain_text("70% in a crowd, with 9 false alarms an hour")
+        expect(scores).to_contain_text("70% in a crowd, with 9 false alarms an hour (at most 18)")
 
         slider(page, "Threshold of all keywords").fill("0.75")
         expect(scores).to_contain_text("were not measured")

@@ -29,6 +29,7 @@ function choiceButton([name, choice]) {
   return h("button", { title: describe(choice), onclick }, name.charAt(0).toUpperCase() + name.slice(1));
 }
 
-function describe({ caught: { quiet, crowd }, false_alarms_per_hour: alarms }) {
-  return `Caught ${percent(quiet)} in quiet and ${percent(crowd)} in a crowd, with ${alarms} false alarms an hour.`;
+function describe({ caught: { quiet, crowd }, false_alarms_per_hour: alarms, false_alarms_at_most: most }) {
+  const caught = `Caught ${percent(quiet)} in quiet and ${percent(crowd)} in a crowd`;
+  return `${caught}, with ${alarms} false alarms an hour (at most ${Math.ceil(most)}).`;
 }

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 
 from frontend_dsp.arrays import INT16_FULL_SCALE, Float32
-from service.audio.mixing import from_db, rms
+from service.audio.mixing import from_db, looped, rms
 from service.learn.training.augmentation import Augmenter, to_float
 from service.learn.training.corpus import Corpus, Pcm
 from service.learn.training.pauses import Pauses
@@ -55,7 +55,7 @@ class Backgrounds:
         length = length or self._length
         mixed = np.zeros(math.ceil(length * talkers.speed / 100) + 2, np.float32)
         for start in talkers.starts:
-            mixed += _cut(self._talk, start, len(mixed))
+            mixed += looped(self._talk, start, len(mixed))
         if talkers.pauses is not None:
             mixed *= self._pauses.gain(talkers.pauses, talkers.starts[0], len(mixed))
         mixed /= np.float32(INT16_FULL_SCALE * math.sqrt(len(talkers.starts)))
@@ -69,24 +69,17 @@ class Backgrounds:
         """A few minutes of music would be learnt by heart, so it is played at any speed, and backwards."""
         sound, usual = self._music[self._rng.integers(len(self._music))]
         speed = 5 * int(self._rng.integers(12, 33))
-        cut = to_float(_cut(sound, int(self._rng.integers(len(sound))), self._length * speed // 100 + 3))
+        cut = to_float(looped(sound, int(self._rng.integers(len(sound))), self._length * speed // 100 + 3))
         cut = self._augmenter.at_speed(cut, speed)[: self._length]
         return _at_level(cut[::-1] if self._rng.random() < 0.25 else cut, level, usual)
 
     def noise(self, level: float) -> Float32:
         source = self._noises[self._rng.integers(len(self._noises))]
-        return _at_level(_cut(source, int(self._rng.integers(len(source))), self._length), level, 0)
+        return _at_level(looped(source, int(self._rng.integers(len(source))), self._length), level, 0)
 
     def _coloured_noise(self, slope: float) -> Float32:
         spectrum = scipy.fft.rfft(self._rng.standard_normal(20 * self._length))
         return scipy.fft.irfft(spectrum / (np.arange(len(spectrum)) + 1000.0) ** slope).astype(np.float32)
-
-
-def _cut(recording: np.ndarray, start: int, length: int) -> np.ndarray:
-    """The recording is looped."""
-    if 0 <= start <= len(recording) - length:
-        return recording[start : start + length]
-    return recording.take(np.arange(start, start + length), mode="wrap")
 
 
 def _level(recording: Pcm) -> float:

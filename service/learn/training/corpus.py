@@ -86,9 +86,7 @@ def load_corpus(
     music: Sequence[Path] = (),
 ) -> Corpus:
     unreadable: list[Unreadable] = []
-    talk_paths = list_recordings(talk) if talk else []
-    if talk and not talk_paths:
-        raise DatasetError(f"{talk} holds no audio files; --talk takes recordings of ordinary speech")
+    talk_paths = find_recordings([talk] if talk else [])
     noise_paths = list_recordings(root / NOISE_FOLDER) if (root / NOISE_FOLDER).is_dir() else []
     noise_paths += find_recordings(noise)
     music_paths = [find_recordings([place]) for place in music]
@@ -100,8 +98,8 @@ def load_corpus(
 
     noises = _read_recordings(noise_paths, rate, unreadable)
     speech = _joined(talk_paths, rate, unreadable)
-    if talk and len(speech) < 2 * clip_samples:
-        raise DatasetError(f"{talk} holds under {2 * clip_samples / rate:g} s of readable audio; add more")
+    if talk and (len(speech) < 2 * clip_samples or not speech.any()):
+        raise DatasetError(f"{talk} holds under {2 * clip_samples / rate:g} s of readable sound; add more")
     sounds = [_joined(paths, rate, unreadable) for paths in music_paths]
     for place, recording in zip(music, sounds, strict=True):
         if not recording.any():

@@ -31,6 +31,8 @@ _SHARES = {
 # What lies under speech: how often, and how many dB below its active level.
 _UNDER_SPEECH = {"crowd": (0.26, 5, 23), "neighbours": (0.17, 9, 28), "music": (0.13, 3, 25)}
 _SHARE_WITH_ECHO = 0.28
+# Talk this far below a word is a pause, beside which the word may be a command after all.
+_PAUSE_DB = 20
 _LONGEST_MASK = 4
 _SHARE_WITH_NEXT_WORD = 0.1
 _FRAGMENT_SHARE = (0.05, 0.35)
@@ -216,6 +218,8 @@ class ExampleMaker:
             stretch[at + len(word) :] = 0
         answers = self._all(UNKNOWN_CLASS)
         answers[(at - self._starts < context) | (self._starts + self._clip - at - len(word) < context), label] = True
+        beside = max(rms(stretch[at - context : at]), rms(stretch[at + len(word) :][:context]))
+        answers[:, label] |= beside < rms(word) * from_db(-_PAUSE_DB)
         return stretch, answers
 
     def _fragment(self) -> tuple[Float32, Answers]:

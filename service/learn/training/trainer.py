@@ -140,9 +140,11 @@ class Trainer:
     def resume(self, path: Path) -> None:
         try:
             state = torch.load(path, weights_only=True)
-            same_run = state["run"] == self._identity()
+            version, same_run = state["run"]["version"], state["run"] == self._identity()
         except (OSError, RuntimeError, EOFError, KeyError, TypeError, IndexError, pickle.UnpicklingError):
             raise ModelError(f"the checkpoint {path} cannot be read; delete it to start afresh") from None
+        if version != CHECKPOINT_VERSION:
+            raise ModelError(f"the checkpoint {path} is of another release of kwscope; finish with that, or delete it")
         if not same_run:
             raise ModelError(
                 f"the checkpoint {path} is of a run with other data or settings; repeat that command, or delete it"

@@ -40,6 +40,7 @@ def stored_figures(summary: dict[str, Any]) -> RoomFigures:
             thresholds=found["thresholds"],
             caught={room: round(there["caught"], 3) for room, there in found["rooms"].items()},
             false_alarms_per_hour=round(found["false_alarms_per_hour"], 1),
+            false_alarms_at_most=round(found["false_alarm_interval"][1], 1),
         )
         for name, found in summary["sensitivities"].items()
     }

@@ -32,6 +32,7 @@ TITLES = {
 _CROWD = 8
 _ECHOES = 64
 _ECHO_DECAY_SECONDS = (0.3, 0.8)
+_LEAST_BACKGROUND_SECONDS = 3
 _MOST_BACKGROUND_SECONDS = 3600
 
 
@@ -79,8 +80,10 @@ class Rooms:
             if (seconds_left := seconds_left - len(parts[-1]) / rate) < 1:
                 break
         joined = np.concatenate(parts)
-        if not len(joined) or not np.ptp(joined):
-            raise DatasetError(f"{option} holds no readable sound, so no room can be made of it; give other recordings")
+        if len(joined) < _LEAST_BACKGROUND_SECONDS * rate or not np.ptp(joined):
+            raise DatasetError(
+                f"{option} holds under {_LEAST_BACKGROUND_SECONDS} s of sound, too little to make a room of; give more"
+            )
         return joined
 
 

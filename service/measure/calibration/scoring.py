@@ -45,12 +45,13 @@ class Scored:
         smoothed = self._smooth(settings)
         thresholds = [settings.threshold_of(label) if is_keyword(label) else np.inf for label in self._labels]
         limits = np.array(thresholds, np.float32)
-        # The detector's state changes only where a score passes its threshold or falls below its release.
+        detector = Detector(self._labels, settings, self._rate)
+        # Its state changes only where a score passes its threshold or falls below its release, or a hold ends.
         held = smoothed >= RELEASE_SHARE * limits
         matters = np.asarray((smoothed >= limits).any(axis=1))
+        matters[np.minimum(self._ends.searchsorted(self._ends[matters] + detector.least_hold), len(matters) - 1)] = True
         matters[1:] |= (held[:-1] & ~held[1:]).any(axis=1)
-        detector = Detector(self._labels, settings.model_copy(update={"smoothing_ms": 0, "quick_ms": 0}), self._rate)
-        events = detector.push(smoothed[matters], self._ends[matters].tolist())[1]
+        events = detector.judge(smoothed[matters], self._ends[matters].tolist())
         return [dataclasses.replace(event, time=min(event.time, self.seconds)) for event in events]
 
     def _smooth(self, settings: DetectorSettings) -> Float32:

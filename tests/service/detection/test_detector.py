@@ -66,6 +66,10 @@ def test_only_a_sure_word_fires_sooner_and_still_once(score, plain, quick):
     assert [event.time for event in detections(*word, **QUICK)] == [quick]
 
 
+def test_a_dip_just_after_a_quick_event_does_not_release_the_word():
+    assert events(QUIET, ("yes", 0.16, 0.995), ("yes", 0.04, 0.6), ("yes", 1, 0.97), QUIET, **QUICK) == ["yes"]
+
+
 def test_a_sure_blip_is_still_smoothed_away():
     assert events(QUIET, ("yes", 0.12, 1), QUIET, **QUICK) == []
 

@@ -69,6 +69,11 @@ def test_a_keyword_is_due_where_it_is_whole_and_wrong_where_it_is_a_fragment(mak
 
 
 @pytest.mark.slow
+def test_a_keyword_in_a_pause_of_the_talk_may_be_a_keyword(make_examples):
+    examples = make_examples(np.concatenate([tone(300)[:10], np.zeros(60 * RATE, np.float32)]))
+    assert all(examples._word_in_talk()[1][:, 2:].any(axis=1).all() for _ in range(20))
+
+
 def test_every_window_has_a_right_answer_and_finite_features(make_examples):
     features, answers = make_examples(talker(0), music=tone(440)).batch(256)
     assert features.shape == (256, 65, 10) and np.isfinite(features).all()

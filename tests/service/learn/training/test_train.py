@@ -68,6 +68,9 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, folders):
     assert resumed.model("m").data == unbroken.model("m").data
     with pytest.raises(KwscopeError, match="other data or settings"):
         trainer(seed=1).resume(tmp_path / "checkpoint")
+    torch.save({"run": {"version": 1}}, tmp_path / "checkpoint")
+    with pytest.raises(KwscopeError, match="another release"):
+        resumed.resume(tmp_path / "checkpoint")
 
 
 @pytest.mark.slow
@@ -81,10 +84,11 @@ def test_windows_that_share_no_work_are_learnt_one_at_a_time(tmp_path, folders, 
     assert (spec.training["epochs"], spec.training["music_seconds"], spec.detector.quick_ms) == (2, 19, 80)
 
 
-def test_silent_music_and_a_slow_quick_rule_are_refused(tmp_path, folders):
-    soundfile.write(tmp_path / "muted.wav", np.zeros(16000), 16000)
-    refused = kwscope("train", folders[0], "--music", tmp_path / "muted.wav", status=2, cwd=tmp_path)
-    assert "muted.wav holds no readable sound" in refused.stderr
+def test_silent_backgrounds_and_a_slow_quick_rule_are_refused(tmp_path, folders):
+    soundfile.write(tmp_path / "muted.wav", np.zeros(64000), 16000)
+    for option, message in [("--music", "no readable sound"), ("--talk", "under 2 s of readable sound")]:
+        refused = kwscope("train", folders[0], option, tmp_path / "muted.wav", status=2, cwd=tmp_path)
+        assert f"muted.wav holds {message}" in refused.stderr
     assert "shorter than --smoothing-ms" in kwscope("train", folders[0], "--quick-ms", 200, status=2).stderr
 
 

@@ -45,6 +45,7 @@ def test_the_table_shows_the_first_model_deaf_in_a_crowd_and_its_file_keeps_the_
 
     spec = load_model(tmp_path / "m.onnx").spec
     assert spec.detector.threshold == 0.84
+    assert spec.rooms.sensitivities["normal"].false_alarms_at_most > 30
     assert spec.rooms.least_margin_db == rooms["least_margin_db"]
     assert spec.rooms.sensitivities["eager"].caught["far"] == pytest.approx(eager["rooms"]["far"]["caught"], abs=1e-3)
 
@@ -63,9 +64,10 @@ def test_figures_do_not_outlive_the_weights_or_thresholds_that_they_were_measure
     calibrate(folder, "--clips", 10, "-o", measured := tmp_path / "measured.onnx")
     kwscope("model", "quantize", measured, folder / "clips", "-o", tmp_path / "a.onnx")
     kwscope("adapt", folder / "clips", "--model", measured, "-o", tmp_path / "b.onnx")
+    kwscope("adapt", "--model", measured, "--board", "virtual", "--read", "-o", tmp_path / "d.onnx")
     budget = ["--talk", folder / "talk", "--budget", 100]
     kwscope("calibrate", folder / "clips", "--model", measured, *budget, "-o", tmp_path / "c.onnx")
-    assert [load_model(tmp_path / f"{name}.onnx").spec.rooms for name in "abc"] == [None] * 3
+    assert [load_model(tmp_path / f"{name}.onnx").spec.rooms for name in "abcd"] == [None] * 4
 
 
 def test_every_word_lies_at_one_level_with_or_without_echo(folder):
@@ -92,7 +94,9 @@ def test_the_least_margin_is_where_enough_are_caught_from_then_on(shares, least)
 
 
 def test_rooms_need_clips_and_sound(folder, tmp_path):
-    soundfile.write(tmp_path / "muted.wav", np.zeros(RATE), RATE)
-    assert "--music holds no readable sound" in calibrate(folder, "--music", tmp_path / "muted.wav", status=2).stderr
+    soundfile.write(tmp_path / "muted.wav", np.zeros(5 * RATE), RATE)
+    soundfile.write(tmp_path / "short.wav", bursts(RATE, 0), RATE)
+    for name in ("muted.wav", "short.wav"):
+        assert "--music holds under 3 s of sound" in calibrate(folder, "--music", tmp_path / name, status=2).stderr
     assert "and --talk" in kwscope("calibrate", folder / "clips", "--rooms", status=2).stderr
     assert "add --rooms" in kwscope("calibrate", folder / "clips", "--music", DEMO, status=2).stderr
