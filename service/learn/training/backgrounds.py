@@ -10,13 +10,11 @@ from frontend_dsp.arrays import INT16_FULL_SCALE, Float32
 from service.audio.mixing import from_db, looped, rms
 from service.learn.training.augmentation import Augmenter, to_float
 from service.learn.training.corpus import Corpus, Pcm
-from service.learn.training.pauses import Pauses
 
 CROWD_SIZES = (3, 10)
 # A cut that falls in a pause is not raised to the level of the rest.
 _QUIETEST_CUT = 0.4
 _TUNE_SECONDS = 120
-_WAYS_TO_PAUSE = 6
 
 
 class Talkers(NamedTuple):
@@ -26,8 +24,6 @@ class Talkers(NamedTuple):
     """Where each talker is in the corpus's talk."""
     speed: int
     """In percent."""
-    pauses: int | None = None
-    """Which of the ways to cut pauses into it."""
 
     def later(self, samples: int) -> "Talkers":
         return self._replace(starts=tuple(start + samples * self.speed // 100 for start in self.starts))
@@ -40,15 +36,13 @@ class Backgrounds:
         self._augmenter = augmenter
         self._rng = rng
         self._talk_level = _level(corpus.talk)
-        self._pauses = Pauses(corpus.talk, rate, _WAYS_TO_PAUSE, rng)
         self._music = [(sound, _level(sound)) for sound in (*corpus.music, _tune(rate, rng))]
         recorded = [to_float(noise) for noise in corpus.noises if len(noise)]
         self._noises = [*recorded, *(self._coloured_noise(slope) for slope in (0.0, 0.5, 1.0))]
 
-    def draw_talkers(self, count: int, *, halting: bool = False) -> Talkers:
+    def draw_talkers(self, count: int) -> Talkers:
         starts = tuple(self._rng.integers(len(self._talk), size=count).tolist())
-        pauses = int(self._rng.integers(_WAYS_TO_PAUSE)) if halting else None
-        return Talkers(starts, self._augmenter.voice_speed(), pauses)
+        return Talkers(starts, self._augmenter.voice_speed())
 
     def talk(self, talkers: Talkers, length: int | None = None) -> Float32:
         """At the level of the recordings."""
@@ -56,8 +50,6 @@ class Backgrounds:
         mixed = np.zeros(math.ceil(length * talkers.speed / 100) + 2, np.float32)
         for start in talkers.starts:
             mixed += looped(self._talk, start, len(mixed))
-        if talkers.pauses is not None:
-            mixed *= self._pauses.gain(talkers.pauses, talkers.starts[0], len(mixed))
         mixed /= np.float32(INT16_FULL_SCALE * math.sqrt(len(talkers.starts)))
         return self._augmenter.at_speed(mixed, talkers.speed)[:length]
 

@@ -14,26 +14,24 @@ from service.learn.training.corpus import FIRST_KEYWORD_CLASS, SILENCE_CLASS, UN
 
 # Shares of each kind of example; those that the corpus cannot supply are left out.
 _SHARES = {
-    "keyword": 0.55,
+    "keyword": 0.57,
     "extra_keyword": 0.015,
-    "silence": 0.02,
-    "other_word": 0.08,
-    "extra_word": 0.055,
-    "talk": 0.04,
-    "halting_talk": 0.04,
-    "hard_talk": 0.10,
-    "crowd": 0.02,
+    "silence": 0.015,
+    "other_word": 0.075,
+    "extra_word": 0.04,
+    "talk": 0.035,
+    "hard_talk": 0.16,
+    "crowd": 0.015,
     "music": 0.015,
-    "word_in_talk": 0.03,
+    "word_in_talk": 0.035,
     "fragment": 0.02,
-    "invented_word": 0.015,
+    "invented_word": 0.005,
 }
 # What lies under speech: how often, and how many dB below its active level.
-_UNDER_SPEECH = {"crowd": (0.26, 5, 23), "neighbours": (0.17, 9, 28), "music": (0.13, 3, 25)}
+_UNDER_SPEECH = {"crowd": (0.24, 7, 22), "neighbours": (0.15, 12, 28), "music": (0.12, 6, 24)}
 _SHARE_WITH_ECHO = 0.28
 # Talk this far below a word is a pause, beside which the word may be a command after all.
 _PAUSE_DB = 20
-_LONGEST_MASK = 4
 _SHARE_WITH_NEXT_WORD = 0.1
 _FRAGMENT_SHARE = (0.05, 0.35)
 
@@ -63,8 +61,8 @@ class ExampleMaker:
         self._starts = np.arange(windows.count) * windows.hop_samples
         self._rate = front_end.config.sample_rate
         self.rng = np.random.default_rng(seed)
-        self._augmenter = Augmenter(self._rate, self._length, self.rng)
-        self.backgrounds = Backgrounds(corpus, self._rate, self._length, self._augmenter, self.rng)
+        self.augmenter = Augmenter(self._rate, self._length, self.rng)
+        self.backgrounds = Backgrounds(corpus, self._rate, self._length, self.augmenter, self.rng)
         self.hard_talk: list[Talkers] = []
         """The starts of windows in which the network was lately found to hear keywords."""
 
@@ -75,7 +73,7 @@ class ExampleMaker:
             "extra_keyword": any(corpus.extras[FIRST_KEYWORD_CLASS:]),
             "other_word": corpus.utterances[UNKNOWN_CLASS],
             "extra_word": corpus.extras[UNKNOWN_CLASS],
-            **dict.fromkeys(("talk", "halting_talk", "crowd", "word_in_talk"), len(corpus.talk)),
+            **dict.fromkeys(("talk", "crowd", "word_in_talk"), len(corpus.talk)),
             "hard_talk": self.hard_talk,
         }
         shares = {kind: share for kind, share in _SHARES.items() if available.get(kind, True)}
@@ -99,17 +97,8 @@ class ExampleMaker:
         energies = front_end.energies(
             framing.cut(front_end.emphasize(audio), framing.start, framing.count(self._length))
         )
-        energies[..., : front_end.config.n_mels] *= self._augmenter.microphone_colours(size, front_end.config.n_mels)
+        energies[..., : front_end.config.n_mels] *= self.augmenter.microphone_colours(size, front_end.config.n_mels)
         return front_end.finish(energies, audio), answers
-
-    def masked(self, features: Float32) -> Float32:
-        """A copy in which a few frames of some examples repeat the one before, as after lost audio."""
-        count, frames, _ = features.shape
-        starts = self.rng.integers(frames, size=(count, 1))
-        lengths = self.rng.integers(-_LONGEST_MASK, _LONGEST_MASK + 1, size=(count, 1))
-        steps = np.arange(frames)
-        sources = np.where((steps > starts) & (steps <= starts + lengths), starts, steps)
-        return np.take_along_axis(features, sources[..., None], axis=1)
 
     def _example(self, kind: str) -> tuple[Float32, Answers]:
         rng, backgrounds = self.rng, self.backgrounds
@@ -117,14 +106,14 @@ class ExampleMaker:
             return self._silence(), self._all(SILENCE_CLASS)
         if kind == "music":
             return backgrounds.music(float(from_db(rng.uniform(-55, -15)))), self._all(UNKNOWN_CLASS)
-        if kind in ("talk", "halting_talk", "crowd", "hard_talk"):
+        if kind in ("talk", "crowd", "hard_talk"):
             if kind == "hard_talk":
                 talkers = self.hard_talk[rng.integers(len(self.hard_talk))]
                 talkers = talkers.later(-int(rng.integers(-self._rate // 50, self._starts[-1] + self._rate // 50)))
                 talkers = talkers._replace(speed=talkers.speed + 2 * int(rng.integers(-1, 2)))
             else:
                 count = int(rng.integers(*CROWD_SIZES)) if kind == "crowd" else 1
-                talkers = backgrounds.draw_talkers(count, halting=kind == "halting_talk")
+                talkers = backgrounds.draw_talkers(count)
             # More voices would hide what made it hard.
             plain = kind == "crowd" or (kind == "hard_talk" and rng.random() < 0.7)
             return self._in_a_room(backgrounds.talk(talkers), plain=plain), self._all(UNKNOWN_CLASS)
@@ -169,8 +158,8 @@ class ExampleMaker:
 
     def _spoken(self, label: int, *, extra: bool = False) -> tuple[Float32, int, int]:
         """A clip at some speed, and where its word starts and stops."""
-        utterance, speed = self._utterance(label, extra=extra), self._augmenter.voice_speed()
-        samples = self._augmenter.at_speed(to_float(utterance.samples), speed)
+        utterance, speed = self._utterance(label, extra=extra), self.augmenter.voice_speed()
+        samples = self.augmenter.at_speed(to_float(utterance.samples), speed)
         return samples, utterance.start * 100 // speed, utterance.stop * 100 // speed
 
     def _placed(self, samples: Float32, shift: int) -> Float32:
@@ -254,7 +243,7 @@ class ExampleMaker:
         """A `plain` room adds nothing but faint noise."""
         rng, backgrounds = self.rng, self.backgrounds
         if not plain and rng.random() < _SHARE_WITH_ECHO:
-            speech = self._augmenter.reverberate(speech)
+            speech = self.augmenter.reverberate(speech)
         speech = speech * from_db(rng.uniform(-26, 8) if rng.random() < 0.5 else rng.uniform(-6, 6))
         level, draw, noisiest_db = active_level(speech, self._rate), 1 if plain else rng.random(), 25 if plain else 5
         for kind, (share, nearest_db, furthest_db) in _UNDER_SPEECH.items():

@@ -33,17 +33,17 @@ from service.progress import track
 
 CHECKPOINT_VERSION = 2
 _BATCH = 128
-# Making an example costs as much as learning from it, so each is used this often, with other masks.
+# Making an example costs as much as learning from it, so each is used this often, at another tempo.
 _USES = 2
 _BATCHES_MIXED = 16
-_PEAK_LEARNING_RATE = 1e-2
+_PEAK_LEARNING_RATE = 7e-3
 _FINE_TUNING_RATE = 1e-3
-_WEIGHT_DECAY = 0.05
+_WEIGHT_DECAY = 0.04
 _WARM_UP_SHARE = 0.05
 _BALANCING = 0.6
 _LEAST_STEPS = 10
 _WINDOWS_AN_EXAMPLE = 9
-_MINED_CUTS_A_STEP = 6
+_MINED_CUTS_A_STEP = 8
 _MOST_HARD_TALK = 5000
 
 
@@ -189,7 +189,7 @@ class Trainer:
             taught = np.concatenate([self._teacher_logits(some) for some, _ in made])
             for _ in range(_USES):
                 for rows in self._examples.rng.permutation(len(answers)).reshape(-1, _BATCH):
-                    parts = self._examples.masked(features[rows]), answers[rows], taught[rows]
+                    parts = self._examples.augmenter.retimed(features[rows]), answers[rows], taught[rows]
                     yield tuple(map(torch.from_numpy, parts))
 
     def _teacher_logits(self, features: Float32) -> Float32:

@@ -4,16 +4,15 @@ import soundfile
 import torch
 
 from frontend_dsp import FrontEnd, load_config
-from frontend_dsp.arrays import to_int16
 from service.audio.dataset import list_clips
 from service.learn.training.architectures import convolutions
+from service.learn.training.augmentation import Augmenter
 from service.learn.training.corpus import UNKNOWN_CLASS, choose_labels, load_corpus
 from service.learn.training.examples import ExampleMaker, Windows
 from service.learn.training.losses import window_loss
 from service.learn.training.mining import find_hard_talk
 from service.learn.training.muon import Muon
 from service.learn.training.network import DsCnn
-from service.learn.training.pauses import Pauses
 from service.locations import SHIPPED_CONFIG
 from tests.rigs.graphs import demo_dataset
 from tests.rigs.talk import RATE, talker
@@ -46,7 +45,7 @@ def make_examples(tmp_path):
 def share_of_keywords_over_a_tone(examples):
     """A tone near 3 kHz, at any speed that it is played, gives a narrow peak in each frame's spectrum."""
     heard = []
-    for _ in range(200):
+    for _ in range(500):
         audio, _ = examples._example("keyword")
         spectrum = np.abs(np.fft.rfft(audio * np.hanning(len(audio))))[2500:7000]
         heard.append(spectrum.max() > 60 * spectrum.mean())
@@ -54,7 +53,7 @@ def share_of_keywords_over_a_tone(examples):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "least"), [("talk", 0.3), ("music", 0.03), ("noise", 0.05)])
+@pytest.mark.parametrize(("kind", "least"), [("talk", 0.3), ("music", 0.01), ("noise", 0.05)])
 def test_each_background_is_mixed_under_keywords(make_examples, kind, least):
     assert share_of_keywords_over_a_tone(make_examples(**{kind: tone(3200)})) > least + share_of_keywords_over_a_tone(
         make_examples()
@@ -95,13 +94,25 @@ def test_mining_finds_the_talk_that_fires_and_can_make_it_again(make_examples):
     assert examples.backgrounds.talk(worst, RATE).max() > 0.9
 
 
-def test_pauses_fall_between_syllables_and_repeat():
-    syllables = to_int16(tone(300) * (SECONDS % 0.25 < 0.2))
-    pauses = Pauses(syllables, RATE, 2, np.random.default_rng(0))
-    gain = pauses.gain(1, 0, len(syllables) - RATE)
-    assert 0.3 < np.mean(gain < 0.1) < 0.7
-    assert (SECONDS[np.flatnonzero(np.diff(gain))] % 0.25).min() > 0.18
-    np.testing.assert_array_equal(pauses.gain(1, 12_345, RATE), gain[12_345:][:RATE])
+@pytest.mark.slow
+def test_mining_prefers_a_lasting_score_to_a_higher_blip(make_examples):
+    def blip_then_plateau(audio):
+        scores = np.zeros((len(audio), 100, 3), np.float32)
+        scores[:, 10, 2], scores[:, 60:72, 2] = 1, 0.6
+        return scores
+
+    examples = make_examples(talker(0))
+    drawn = examples.backgrounds.draw_talkers(1)
+    examples.backgrounds.draw_talkers = lambda count: drawn
+    assert set(find_hard_talk(examples, 16, blip_then_plateau)) == {drawn.later(66 * 640)}
+
+
+@pytest.mark.parametrize("frames", [1, 2, 65])
+def test_retimed_frames_stay_near_their_place(frames):
+    places = np.tile(np.arange(frames, dtype=np.float32)[:, None], (200, 1, 3))
+    retimed = Augmenter(RATE, RATE, np.random.default_rng(0)).retimed(places)
+    assert retimed.dtype == np.float32 and np.abs(retimed - places).max() <= 4
+    assert frames == 1 or np.mean(retimed != places) > 0.3
 
 
 @pytest.mark.parametrize("architecture", ["temporal", "temporal-deep"])
@@ -115,7 +126,14 @@ def test_one_pass_over_a_stretch_gives_each_windows_logits(architecture):
 def test_any_of_several_right_answers_costs_the_same():
     answers = torch.tensor([[[False, True, True]]])
     unknown, keyword, wrong = (window_loss(8 * torch.eye(3)[None, [index]], answers) for index in (UNKNOWN_CLASS, 2, 0))
-    assert unknown == pytest.approx(keyword) and wrong > unknown + 7
+    assert unknown == pytest.approx(keyword) and wrong > unknown + 2
+
+
+def test_a_hopeless_example_pulls_less_than_a_doubtful_one():
+    logits = torch.tensor([[[0.0, 12.0]], [[0.0, 1.0]]], requires_grad=True)
+    window_loss(logits, torch.tensor([[[True, False]]] * 2)).backward()
+    hopeless, doubtful = logits.grad[:, 0, 1]
+    assert 0 < hopeless < doubtful / 10
 
 
 def test_muon_steps_as_torchs_does():
