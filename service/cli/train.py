@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from frontend_dsp import FrontEnd, KwscopeError
-from service.cli.options import DatasetArgument, JsonFlag, ModelOption, named_model, open_config, open_model
+from service.cli.options import DatasetArgument, JsonFlag, ModelOption, finite, named_model, open_config, open_model
 from service.cli.terminal import print_json, say, tell, warn
 from service.locations import SHIPPED_CONFIG, SHIPPED_MODEL
 
@@ -74,6 +74,10 @@ def train(
     quick_ms: Annotated[
         int, typer.Option(min=0, max=1000, help="The detector's shorter average, on which a sure word fires sooner.")
     ] = 0,
+    pooling: Annotated[
+        float,
+        typer.Option(min=0, max=1, callback=finite, help="The detector's; more catches more, and more wrong words."),
+    ] = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a keyword model. After Ctrl-C, the same command goes on from the last epoch."""
@@ -94,7 +98,7 @@ def train(
     check_writable(output, inputs=[model, teacher, config, SHIPPED_MODEL if fine_tune else None])
     if quick_ms and quick_ms >= smoothing_ms:
         raise KwscopeError(f"--quick-ms must be shorter than --smoothing-ms, which is {smoothing_ms}")
-    detector = DetectorSettings(smoothing_ms=smoothing_ms, quick_ms=quick_ms).with_threshold(threshold)
+    detector = DetectorSettings(smoothing_ms=smoothing_ms, quick_ms=quick_ms, pooling=pooling).with_threshold(threshold)
     start = require_graph(open_model(model, config), "fine-tuning") if fine_tune or model else None
     if start and (architecture or clip_ms):
         raise KwscopeError("a fine-tuned model keeps its architecture and clip; leave out --arch and --clip-ms")

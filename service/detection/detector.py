@@ -33,6 +33,7 @@ class Detector:
 
     def __init__(self, labels: Sequence[str], settings: DetectorSettings, rate: int) -> None:
         self._labels = labels
+        self._keywords = np.flatnonzero([is_keyword(label) for label in labels])
         self._rate = rate
         self.configure(settings)
         self.reset()
@@ -43,6 +44,7 @@ class Detector:
         self._smoothing = max(1, settings.smoothing_ms * self._rate // 1000)
         self._quick = min(settings.quick_ms * self._rate // 1000, self._smoothing)
         self._quick_doubt = np.float32(settings.quick_doubt)
+        self._pooling = np.float32(settings.pooling if len(self._keywords) > 1 else 0)
         self.least_hold = self._smoothing if self._quick else 0
         """After a quick event the long average is still rising, and a low one says nothing."""
         self._word_gap = settings.word_gap_ms * self._rate // 1000
@@ -68,6 +70,8 @@ class Detector:
                 recent_ends.popleft()
             mean = np.add.reduce(rows[stop - len(recent_ends) : stop], out=smoothed[index])
             mean /= len(recent_ends)
+            if self._pooling:
+                self._raise_leader(mean)
             if self._quick:
                 count = len(recent_ends) - bisect.bisect(recent_ends, end - self._quick)
                 self._raise_sure_scores(mean, rows[stop - count : stop])
@@ -82,6 +86,12 @@ class Detector:
             if (best := self._decide(scores, end)) is not None:
                 detections.append(Detection(self._labels[best], scores[best], end / self._rate))
         return detections
+
+    def _raise_leader(self, mean: Float32) -> None:
+        """Doubt between "no" and "go" is no doubt that a keyword was said, which is what the threshold guards."""
+        keywords = mean[self._keywords].tolist()
+        leading = max(keywords)
+        mean[self._keywords[keywords.index(leading)]] = min(1, leading + self._pooling * (sum(keywords) - leading))
 
     def _raise_sure_scores(self, mean: Float32, latest: Float32) -> None:
         """The short average counts once its distance from 1 is magnified, so that one threshold serves both."""

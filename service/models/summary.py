@@ -31,6 +31,8 @@ def summary_rows(model: KeywordModel) -> list[tuple[str, str]]:
     clip = f"{spec.clip_samples / model.sample_rate:g} s"
     own_thresholds = "".join(f", {label} {value:g}" for label, value in detector.thresholds.items())
     quick = f", or {detector.quick_ms} ms for a sure word" if detector.quick_ms else ""
+    pooling = f"; pooling {detector.pooling:g}" if detector.pooling else ""
+    rule = f"smoothing {detector.smoothing_ms} ms{quick}{pooling}"
     rows = [("model", title), ("labels", " ".join(spec.labels)), ("front end", spec.frontend_summary)]
     if isinstance(model, WindowedModel):
         rows += [
@@ -40,9 +42,7 @@ def summary_rows(model: KeywordModel) -> list[tuple[str, str]]:
         ]
     else:
         rows.append(("clip", clip))
-    rows.append(
-        ("detector", f"threshold {detector.threshold:g}{own_thresholds}; smoothing {detector.smoothing_ms} ms{quick}")
-    )
+    rows.append(("detector", f"threshold {detector.threshold:g}{own_thresholds}; {rule}"))
     if isinstance(model, WindowedModel) and model.spec.training:
         rows.append(("training", ", ".join(f"{name} {value}" for name, value in model.spec.training.items())))
     return rows + [("note", note) for note in spec.notes]

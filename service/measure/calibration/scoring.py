@@ -61,5 +61,5 @@ class Scored:
         return self._smoothed[_averaging(settings)]
 
 
-def _averaging(settings: DetectorSettings) -> tuple[int, int, float]:
-    return settings.smoothing_ms, settings.quick_ms, settings.quick_doubt
+def _averaging(settings: DetectorSettings) -> tuple[float, ...]:
+    return settings.smoothing_ms, settings.quick_ms, settings.quick_doubt, settings.pooling

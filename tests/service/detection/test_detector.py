@@ -56,6 +56,22 @@ def test_each_keyword_has_its_own_threshold():
     assert events(("yes", 1, 0.6), QUIET, ("no", 1, 0.6), threshold=0.9, thresholds={"no": 0.5}) == ["no"]
 
 
+@pytest.mark.parametrize(
+    ("row", "pooling", "expected"),
+    [
+        ([0, 0, 0.3, 0.7], 0, []),
+        ([0, 0, 0.3, 0.7], 0.5, [("no", 0.85)]),
+        ([0, 0.3, 0, 0.7], 0.5, []),
+        ([0, 0, 0.5, 0.5], 0.5, []),
+        ([0, 0, 0.9, 0.8], 1, [("yes", 1)]),
+    ],
+)
+def test_pooling_forgives_some_doubt_between_keywords_and_no_other_doubt(row, pooling, expected):
+    detector = Detector(LABELS, DetectorSettings(pooling=pooling), 16000)
+    _, found = detector.push(np.array([row] * 20, np.float32), range(640, 640 * 21, 640))
+    assert [(event.label, round(event.score, 3)) for event in found] == expected
+
+
 QUICK = {"smoothing_ms": 480, "quick_ms": 160, "quick_doubt": 0.1}
 
 

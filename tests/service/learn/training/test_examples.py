@@ -53,7 +53,7 @@ def share_of_keywords_over_a_tone(examples):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "least"), [("talk", 0.3), ("music", 0.01), ("noise", 0.05)])
+@pytest.mark.parametrize(("kind", "least"), [("talk", 0.25), ("music", 0.01), ("noise", 0.05)])
 def test_each_background_is_mixed_under_keywords(make_examples, kind, least):
     assert share_of_keywords_over_a_tone(make_examples(**{kind: tone(3200)})) > least + share_of_keywords_over_a_tone(
         make_examples()

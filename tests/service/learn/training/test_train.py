@@ -79,9 +79,11 @@ def test_windows_that_share_no_work_are_learnt_one_at_a_time(tmp_path, folders, 
     config = {**load_config(SHIPPED_CONFIG).to_dict(), "peak_normalize": "abs"}
     (tmp_path / "clip-wide.json").write_text(json.dumps(config))
     sounds = ["--talk", folders[1], "--music", DEMO, "--noise", folders[1]]
-    kwscope("train", folders[0], *sounds, *options, "--epochs", 2, "--quick-ms", 80, "-o", "m.onnx", cwd=tmp_path)
+    rule = ["--quick-ms", 80, "--pooling", 0.5]
+    kwscope("train", folders[0], *sounds, *options, *rule, "--epochs", 2, "-o", "m.onnx", cwd=tmp_path)
     spec = load_model(tmp_path / "m.onnx").spec
-    assert (spec.training["epochs"], spec.training["music_seconds"], spec.detector.quick_ms) == (2, 19, 80)
+    assert (spec.training["epochs"], spec.training["music_seconds"]) == (2, 19)
+    assert (spec.detector.quick_ms, spec.detector.pooling) == (80, 0.5)
 
 
 def test_silent_backgrounds_and_a_slow_quick_rule_are_refused(tmp_path, folders):

@@ -61,14 +61,14 @@ def restless():
     return model, audio, Scored(model, [audio])
 
 
-AVERAGES = st.sampled_from([(0, 0), (80, 0), (200, 0), (200, 40), (480, 120)])
+AVERAGES = st.sampled_from([(0, 0, 0), (80, 0, 0), (200, 0, 0), (200, 0, 1), (200, 40, 0), (480, 120, 0.5)])
 
 
 @given(st.floats(0.05, 1), st.floats(0.05, 1), AVERAGES, st.integers(0, 900), st.integers(0, 900))
 def test_kept_scores_give_the_live_detectors_events(restless, yes, no, averages, word_gap, repeat_gap):
     model, audio, scored = restless
     gaps = {"smoothing_ms": averages[0], "quick_ms": averages[1], "word_gap_ms": word_gap, "repeat_gap_ms": repeat_gap}
-    settings = DetectorSettings(thresholds={"yes": yes, "no": no}, **gaps)
+    settings = DetectorSettings(thresholds={"yes": yes, "no": no}, pooling=averages[2], **gaps)
     live = [(event.label, event.time) for event in detect(model, [audio], 16000, settings)]
     assert [(event.label, event.time) for event in scored.detections(settings)] == live
     assert len(scored.detections(DetectorSettings(threshold=0.5))) > 3
