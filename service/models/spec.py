@@ -2,7 +2,7 @@
 
 import json
 from abc import abstractmethod
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, SupportsFloat, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -91,8 +91,8 @@ class DetectorSettings(_Part):
 
     def with_threshold(self, threshold: float) -> Self:
         """A copy with one threshold for every keyword."""
-        if not 0 < threshold <= 1:
-            raise KwscopeError(f"a threshold must be above 0 and at most 1, not {threshold}")
+        if not (isinstance(threshold, SupportsFloat) and 0 < threshold <= 1):
+            raise KwscopeError(f"a threshold must be above 0 and at most 1, not {threshold!r}")
         return self.model_copy(update={"threshold": threshold, "thresholds": {}})
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import ClassVar
 
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
@@ -14,6 +15,7 @@ from service.server import limits
 
 _PIECE_BYTES = 1 << 16
 _LINGER_SECONDS = 2.0
+_READ_BYTES = 8192
 
 
 class Connection:
@@ -69,7 +71,20 @@ def _too_many_connections() -> bytes:
     return f"{head}\r\nConnection: close\r\n\r\n{body}".encode()
 
 
-class LimitedHttp(H11Protocol):
+class ShortReads(asyncio.BufferedProtocol, asyncio.Protocol):
+    """A read is parsed without a break. asyncio's usual 256 KiB of one-byte chunks would hold the loop for a second."""
+
+    __buffer: memoryview | None = None
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        self.__buffer = self.__buffer or memoryview(bytearray(_READ_BYTES))
+        return self.__buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.data_received(bytes(self.get_buffer(nbytes)[:nbytes]))
+
+
+class LimitedHttp(H11Protocol, ShortReads):
     """uvicorn's own `limit_concurrency` lets websockets and unfinished requests pass, and names no limit."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]  # As uvicorn has it.
@@ -98,7 +113,14 @@ class ConnectionLimits:
 
     async def _answer_unless_stalled(self, scope: Scope, receive: Receive, send: Send) -> None:
         """The deadline runs only during a send: a handler may take as long as it needs."""
-        deadline = asyncio.timeout(None)
+        deadline, headers = asyncio.timeout(None), Headers(scope=scope)
+        is_arriving = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
+
+        async def receive_noting_the_end() -> Message:
+            nonlocal is_arriving
+            message = await receive()
+            is_arriving = message.get("more_body", False)
+            return message
 
         async def send_in_time(message: Message) -> None:
             deadline.reschedule(asyncio.get_running_loop().time() + limits.STALL_SECONDS)
@@ -114,9 +136,20 @@ class ConnectionLimits:
                 await send_in_time({**message, "body": body[start : start + _PIECE_BYTES], "more_body": True})
             await send_in_time({**message, "body": body[last:]} if starts else message)
 
+        async def send_and_linger(message: Message) -> None:
+            # An early answer may close the connection, and unread bytes would make that a reset which hides it.
+            if is_arriving and message["type"] == "http.response.body" and not message.get("more_body"):
+                await send_in_pieces({**message, "more_body": True})
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_LINGER_SECONDS):
+                        while is_arriving:
+                            await receive_noting_the_end()
+                message = {"type": "http.response.body"}
+            await send_in_pieces(message)
+
         try:
             async with deadline:
-                await self._app(scope, receive, send_in_pieces)
+                await self._app(scope, receive_noting_the_end, send_and_linger)
         except TimeoutError:
             if not deadline.expired():
                 raise

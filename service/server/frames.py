@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 _FINAL, _CONTROL, _MASKED = 0x80, 0x08, 0x80
 _LENGTH_BYTES = {126: 2, 127: 8}
+# Below this, a waiting fragment takes several times its size in memory.
+_TINY_BYTES = 32
 
 
 @dataclass(slots=True)
@@ -39,7 +41,7 @@ class FrameCounter:
                     break
                 self._flags = data[at] & (_FINAL | _CONTROL)
                 self._payload_left = int.from_bytes(data[at + 2 : length_end]) if length in _LENGTH_BYTES else length
-                tally.chatter += self._flags != _FINAL and self._payload_left < min(_LENGTH_BYTES)
+                tally.chatter += bool(self._flags & _CONTROL) or (not self._flags and self._payload_left < _TINY_BYTES)
                 at = head_end
             size = min(self._payload_left, len(data) - at)
             at += size

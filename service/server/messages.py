@@ -8,14 +8,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from service.server import limits
-from service.server.connections import current_connection
+from service.server.connections import ShortReads, current_connection
 from service.server.intake import Intake
 
 _BURST_SECONDS = 0.02
 _current_intake: ContextVar[Intake] = ContextVar("intake")
 
 
-class LimitedWebSocket(WebSocketsSansIOProtocol):
+class LimitedWebSocket(WebSocketsSansIOProtocol, ShortReads):
     """It takes a connection over from `LimitedHttp`, and is first given the whole handshake."""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:

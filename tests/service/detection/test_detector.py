@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from frontend_dsp import KwscopeError
 from service.detection.detector import Detector
 from service.models.spec import DetectorSettings
 
@@ -104,3 +105,9 @@ def test_the_quick_rule_does_not_depend_on_how_scores_are_handed_in(seed, cuts):
     parts = zip(np.split(rows, sorted(cuts)), np.split(ends, sorted(cuts)), strict=True)
     found = [event for some, at in parts for event in in_parts.push(some, at.tolist())[1]]
     assert found == whole.push(rows, ends.tolist())[1] != []
+
+
+@pytest.mark.parametrize("threshold", [0, 1.5, float("nan"), "0.5", {"yes": 0.5}])
+def test_a_threshold_that_is_no_share_is_refused(threshold):
+    with pytest.raises(KwscopeError, match="above 0 and at most 1"):
+        DetectorSettings().with_threshold(threshold)

@@ -249,6 +249,32 @@ def test_a_client_that_floods_with_no_message_is_told_why_and_cut_off(server, fr
         assert flooder.recv(1) == b""
 
 
+def test_audio_in_small_fragments_is_heard(server):
+    pcm = to_int16(np.tile(YES, 5)).tobytes()
+    with server.socket(AUDIO) as audio:
+        audio.send(pcm[at : at + 40] for at in range(0, len(pcm), 40))
+        audio.send('{"type": "end"}')
+        assert [json.loads(message)["label"] for message in audio] == ["yes"] * 5
+
+
+def test_others_are_answered_while_a_body_of_tiny_chunks_is_parsed(server):
+    """Counted in answers, not in seconds. Reads of 256 KiB would leave room for two or three."""
+    head = b"POST /api/samples?label=yes HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with raw_connection(server, head) as flooder:
+        (thread := threading.Thread(target=flooder.sendall, args=(b"1\r\nx\r\n" * 300_000 + b"0\r\n\r\n",))).start()
+        answered = 0
+        while not select.select([flooder], [], [], 0)[0]:
+            answered += bool(server.status())
+        thread.join()
+    assert answered > 8
+
+
+def test_an_early_refusal_reaches_a_client_that_asks_to_close(server):
+    head = request_head("/api/settings", 20_000_000, "PATCH").replace(b"Host:", b"Connection: close\r\nHost:")
+    with raw_connection(server, head + bytes(20_000_000)) as client:
+        assert b" 413 " in read_until(client, b"limit of 4 MB")
+
+
 def test_a_client_that_reads_no_pong_is_cut_off(small_server):
     burst = (frame_head(125, PING) + bytes(125)) * 10_000
     with raw_websocket(small_server, AUDIO, receive_buffer=1024) as flooder, pytest.raises(ConnectionError):
