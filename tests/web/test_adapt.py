@@ -16,8 +16,8 @@ def test_record_noise_adapt_compare_switch_and_switch_back(browser, tmp_path):
     soundfile.write(tmp_path / "data" / "samples" / "hum" / "me_nohash_0.wav", buzz(1), RATE)
     arguments = ["--source", f"file:{tmp_path / 'room.wav'}", "--loop", "--data", tmp_path / "data"]
     with serve(*arguments) as server, visit(browser, server.url + "/#/adapt") as page:
-        expect(page.locator(".lesson")).to_contain_text("50 clips of 10 of the model's 10 keywords")
-        expect(page.locator(".lesson")).to_contain_text("Too few to add: 1 word with under 5")
+        expect(page.locator(".adapt-step")).to_contain_text("50 clips of 10 of the model's 10 keywords")
+        expect(page.locator(".adapt-step")).to_contain_text("Too few to add: 1 word with under 5")
         button(page, "Record noise").click()
         expect(page.locator(".room button")).to_contain_text("Stop (")
         wait_until(lambda: server.http.get("/api/takes").json()[-1]["seconds"] > 3)

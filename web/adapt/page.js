@@ -113,7 +113,7 @@ function create() {
       {},
       noise.element,
       card(
-        "lesson",
+        "adapt-step",
         "2. Adapt the last layer",
         collect,
         known,

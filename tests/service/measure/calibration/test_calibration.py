@@ -36,7 +36,7 @@ class Peaks:
         return [event for event in self.events if event.score >= settings.threshold_of(event.label)]
 
 
-def simulated_bench(seed, alarm_levels, hours=2):
+def simulated_trials(seed, alarm_levels, hours=2):
     """Log-odds are normal: around 3 for a spoken word, and around each keyword's level for 150 near misses an hour."""
     rng = np.random.default_rng(seed)
 
@@ -85,19 +85,19 @@ def test_events_are_catches_wrong_events_or_false_alarms():
 
 @pytest.mark.slow
 def test_thresholds_keep_their_budget_on_new_audio_and_differ_only_with_cause():
-    levels, fresh = [-2] * 4, simulated_bench(99, [-2] * 4, hours=60)
-    choices = [chosen_for(simulated_bench(seed, levels), 5).settings for seed in range(12)]
+    levels, fresh = [-2] * 4, simulated_trials(99, [-2] * 4, hours=60)
+    choices = [chosen_for(simulated_trials(seed, levels), 5).settings for seed in range(12)]
     assert not any(settings.thresholds for settings in choices)
     assert 2 < np.mean([fresh.run(settings).alarms.total() / 60 for settings in choices]) <= 5.5
 
 
 def test_a_keyword_that_fires_far_more_gets_its_own_threshold():
-    settings = chosen_for(simulated_bench(0, [-3, -3, -3, 0.5]), 5).settings
+    settings = chosen_for(simulated_trials(0, [-3, -3, -3, 0.5]), 5).settings
     assert settings.threshold_of("d") > 0.9 > settings.threshold_of("a")
 
 
 def test_no_threshold_is_chosen_if_none_keeps_the_budget():
-    assert chosen_for(simulated_bench(0, [9] * 4), 5) is None
+    assert chosen_for(simulated_trials(0, [9] * 4), 5) is None
 
 
 def test_clips_lie_in_their_noise_at_the_ratio_asked_for(tmp_path):
