@@ -1,7 +1,7 @@
 """Writes a dataset of synthetic words for `kwscope train --extra`: the ten commands, sound-alikes and others.
 
-The same voices say keywords and other words, so that sounding synthetic tells a model nothing. The demo's voice
-is not among them. Needs espeak-ng, and: pip install piper-tts huggingface_hub soundfile soxr
+The same voices say keywords and other words, so that sounding synthetic tells a model nothing. Needs espeak-ng,
+and: pip install piper-tts huggingface_hub soundfile soxr
 
     python script/make_synthetic_words.py OUT
 """
@@ -44,8 +44,11 @@ make take come look see say think want give work move turn walk run read sleep
 """
 ACCENTS = ["en-us", "en-us", "en-us-nyc", "en-gb", "en-gb-x-rp", "en-gb-scotland", "en-029"]
 VARIANTS = ["m1", "m2", "m3", "m4", "m5", "m6", "m7", "f1", "f2", "f3", "f4", "f5", "klatt", "klatt2", "klatt3"]
-PIPER_VOICE = "en/en_US/john/medium/en_US-john-medium.onnx"
-PIPER_TAKES = 4
+PIPER_TAKES = {
+    "en/en_US/john/medium/en_US-john-medium.onnx": 4,
+    "en/en_GB/cori/high/en_GB-cori-high.onnx": 2,
+    "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx": 3,
+}
 ESPEAK_TAKES = 8
 KEYWORD_TAKES_FACTOR = 12
 
@@ -75,7 +78,7 @@ def piper(name: str) -> Speaker:
 def main() -> None:
     output = Path(sys.argv[1])
     others = sorted(set((SOUND_ALIKES + OTHER_WORDS).split()))
-    speakers = [(espeak, ESPEAK_TAKES), (piper(PIPER_VOICE), PIPER_TAKES)]
+    speakers = [(espeak, ESPEAK_TAKES), *((piper(voice), takes) for voice, takes in PIPER_TAKES.items())]
     for number, (speak, takes) in enumerate(speakers):
         for word in COMMANDS.split() * KEYWORD_TAKES_FACTOR * takes + others * takes:
             speech, rate = speak(word + rng.choice([".", "!", "!", ",", "?"]))

@@ -44,7 +44,7 @@ def train(
         Path | None, typer.Option("--config", "-c", help="The front end.", show_default="the shipped one")
     ] = None,
     extra: Annotated[
-        list[Path] | None, typer.Option(help="More clips, such as synthetic words, for 6% of examples. Repeatable.")
+        list[Path] | None, typer.Option(help="More clips, such as synthetic words, for 7% of examples. Repeatable.")
     ] = None,
     architecture: Annotated[
         Architecture | None, typer.Option("--arch", help="s, m and l are Arm's DS-CNNs.", show_default="temporal")

@@ -14,11 +14,11 @@ from service.learn.training.corpus import FIRST_KEYWORD_CLASS, SILENCE_CLASS, UN
 
 # Shares of each kind of example; those that the corpus cannot supply are left out.
 _SHARES = {
-    "keyword": 0.57,
-    "extra_keyword": 0.015,
+    "keyword": 0.555,
+    "extra_keyword": 0.04,
     "silence": 0.015,
     "other_word": 0.075,
-    "extra_word": 0.04,
+    "extra_word": 0.03,
     "talk": 0.035,
     "hard_talk": 0.16,
     "crowd": 0.015,
