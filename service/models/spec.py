@@ -77,7 +77,7 @@ class DetectorSettings(_Part):
     smoothing_ms: int = Field(default=200, ge=0, le=5000)
     quick_ms: int = Field(default=0, ge=0, le=5000)
     """A second, shorter average, on which a sure word fires sooner; 0 for none."""
-    quick_doubt: float = Field(default=0.05, gt=0, le=1)
+    quick_doubt: float = Field(default=0.08, gt=0, le=1)
     """That average must come this many times as close to 1 as the threshold is."""
     pooling: float = Field(default=0, ge=0, le=1)
     """The share of the other keywords' averages that counts toward the leading one."""

@@ -40,7 +40,6 @@ _PEAK_LEARNING_RATE = 7e-3
 _FINE_TUNING_RATE = 1e-3
 _WEIGHT_DECAY = 0.04
 _WARM_UP_SHARE = 0.05
-_BALANCING = 0.6
 _LEAST_STEPS = 10
 _WINDOWS_AN_EXAMPLE = 9
 _MINED_CUTS_A_STEP = 8
@@ -158,9 +157,9 @@ class Trainer:
         torch.set_rng_state(state["torch_random"])
 
     def _balancing_offsets(self) -> Float32:
-        """Unknown is drawn far more often than any keyword; this takes back part of the favour that it gains."""
+        """Unknown is drawn far more often than any keyword; this takes back the favour that it gains."""
         offsets = np.zeros(len(self._corpus.labels), np.float32)
-        offsets[UNKNOWN_CLASS] = -_BALANCING * math.log(self._examples.unknown_per_keyword())
+        offsets[UNKNOWN_CLASS] = -math.log(self._examples.unknown_per_keyword())
         return offsets
 
     def _windows(self, shapes: list[Convolution]) -> Windows:
