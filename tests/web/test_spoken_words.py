@@ -11,12 +11,13 @@ import soxr
 from playwright.sync_api import expect
 
 from service.detection.listener import detect
-from service.locations import SHIPPED_MODEL
+from service.locations import FIRST_MODEL, SHIPPED_MODEL
 from service.models.model import load_model
 from tests.rigs.browser import chromium, visit
 from tests.rigs.needs import reference
 from tests.rigs.server import DEMO, DEMO_WORDS, serve, wait_until
 from tests.rigs.sound_server import sound_server
+from tests.rigs.talk import in_a_crowd
 from tests.web.dashboard import RATE, button, history, panel
 
 # A loaded machine may lose audio, so a recording gets more than one pass.
@@ -109,3 +110,15 @@ def test_the_computers_and_the_browsers_microphone(recording):
         wait_until(lambda: {"name": "pulse", "state": "running"}.items() <= mic_server.status()["source"].items())
         sound.unplug()
         expect(panel(mic_page, "Last keyword")).to_contain_text("Plug it in again")
+
+
+def test_words_under_talk_reach_the_page_through_the_browsers_microphone(tmp_path):
+    audio = in_a_crowd(soundfile.read(DEMO, dtype="float32")[0], margin_db=18)
+    assert len(list(detect(load_model(FIRST_MODEL), [audio], RATE))) <= 3, "the talk is too faint to prove anything"
+    recording = Recording(tmp_path / "crowd.wav", audio, DEMO_WORDS, allowed_errors=1)
+    with (
+        serve("--source", "browser") as server,
+        chromium(microphone=recording.path) as browser,
+        visit(browser, server.url, viewport=SMALL) as page,
+    ):
+        wait_until(lambda: recording.is_on(page), PASSES * recording.seconds)

@@ -56,7 +56,7 @@ class Judge:
             rise = max(rise, float(after - max(before, -2)))
 
         def raised(threshold: float) -> float:
-            return max(threshold, min(_HIGHEST_THRESHOLD, round(float(expit(logit(threshold) + rise)), 3)))
+            return max(threshold, min(_HIGHEST_THRESHOLD, round(float(expit(logit(threshold) + rise)), 4)))
 
         own = {word: raised(value) for word, value in settings.thresholds.items()}
         own |= dict.fromkeys(self._labels[len(self._spec.labels) :], NEW_WORD_THRESHOLD)

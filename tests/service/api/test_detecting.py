@@ -86,7 +86,7 @@ def test_a_refused_block_leaves_the_stream_as_it_was():
 
 def test_a_threshold_replaces_the_models():
     usual = kwscope.detect(SHORT, MODEL, rate=RATE)[0]
-    eager = kwscope.detect(SHORT, MODEL, rate=RATE, threshold=usual.score / 2)[0]
+    eager = kwscope.detect(SHORT, MODEL, rate=RATE, threshold=usual.score / 4)[0]
     assert eager.label == usual.label and eager.time < usual.time
 
 

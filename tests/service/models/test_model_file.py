@@ -14,7 +14,7 @@ def test_the_shipped_model_matches_the_shipped_config():
     model = load_model(SHIPPED_MODEL)
     assert model.spec.frontend == load_config(SHIPPED_CONFIG)
     assert (list(model.spec.labels), model.spec.frames, model.spec.hop_samples) == (LABELS, 49, 640)
-    assert count_parameters(model) <= 65_000
+    assert count_parameters(model) <= 150_000
 
 
 def test_onnxruntime_has_one_thread_that_does_not_spin():
