@@ -29,7 +29,7 @@ prepare_environment() {
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing packages (once; this takes a minute or more)" >&2
         (cd "$root" && "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-            --constraint constraints.txt --editable ".${2:-}" >&2) ||
+            --prefer-binary --constraint constraints.txt --editable ".${2:-}" >&2) ||
             fail "The installation failed; see pip's message above. Check the network, then run this again."
         echo "$wanted" >"$stamp"
     fi
