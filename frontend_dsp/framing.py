@@ -29,6 +29,8 @@ class Framing:
         start = (reach - config.frame_size) // 2 - margin + config.frame_offset
         if config.padding == "overrun":
             reach = config.frame_size
+        elif config.padding == "drop_last":
+            reach += config.frame_step
         return cls(start, config.frame_size, config.frame_step, reach, margin, config.padding)
 
     @property

@@ -8,12 +8,14 @@ import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
+from frontend_dsp.across_frames import across_frames
 from frontend_dsp.arrays import Float32, as_samples
 from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.framing import Framing
 from frontend_dsp.number_formats import formatted_output, received_samples
 from frontend_dsp.spectra import Filterbank, Workspace
+from frontend_dsp.stateful import ChosenByConfig
 
 LOG_FACTORS = {"natural": 1.0, "db": 10 / np.log(10), "log10": 1 / np.log(10), "log2": 1 / np.log(2)}
 SMALLEST_LOG_ARGUMENT = float(np.finfo(np.float32).tiny)
@@ -33,8 +35,8 @@ class Stages:
     features: Float32
 
 
-class FrontEnd:
-    """Audio in, features out. It holds no state, so threads may share one.
+class FrontEnd(ChosenByConfig):
+    """Audio in, features out. It keeps nothing between calls, so threads may share one.
 
     The work has two halves, so that a stream computes each frame once: `energies` depends on one frame
     alone, and `finish` may depend on the whole clip.
@@ -63,8 +65,10 @@ class FrontEnd:
 
     @property
     def depends_on_clip(self) -> bool:
-        """Whether a frame's features depend on the level of the rest of its clip."""
-        return self.config.peak_normalize != "none" or self.config.top_db is not None
+        """Whether a frame's features may depend on any other part of its clip, however far away."""
+        config = self.config
+        by_level = config.peak_normalize != "none" or config.top_db is not None or config.unit_range
+        return by_level or config.wraps or (config.cmvn != "none" and config.cmvn_scope in ("clip", "all"))
 
     def frame_count(self, n_samples: int) -> int:
         return self.framing.count(n_samples)
@@ -81,7 +85,7 @@ class FrontEnd:
         """`batch` for audio that has been checked already."""
         count = self.frame_count(clips.shape[1])
         if count == 0 or len(clips) == 0:
-            return np.zeros((len(clips), count, self.config.n_mfcc), np.float32)
+            return np.zeros((len(clips), count, self.config.n_features), np.float32)
         frames = self.framing.cut(self.emphasize(clips), self.framing.start, count)
         return self.finish(self.energies(frames), clips)
 
@@ -91,7 +95,7 @@ class FrontEnd:
         clips = as_samples(audio)[None]
         count = self.frame_count(clips.shape[1])
         if count == 0:
-            widths = (config.n_fft // 2 + 1, config.n_mels, config.n_mels, config.n_mfcc)
+            widths = (config.n_fft // 2 + 1, config.n_mels, config.n_mels, config.n_features)
             return Stages(*(np.zeros((0, width), np.float32) for width in widths))
         frames = self.framing.cut(self.emphasize(clips), self.framing.start, count)
         windowed = self._shape(self._without_dc(frames[0]))[:, : self._fft_input_size] * self._window
@@ -113,12 +117,12 @@ class FrontEnd:
         return received_samples(self.config, signal)
 
     def _preemphasized(self, signal: Float32, previous: float = 0.0) -> Float32:
-        if not self.config.preemphasis or self.config.preemphasis_scope != "signal":
+        if not self.config.preemphasis or self.config.preemphasis_scope == "frame":
             return signal
         factor = np.float32(self.config.preemphasis)
         emphasized = signal.copy()
         emphasized[..., 1:] -= factor * signal[..., :-1]
-        emphasized[..., :1] -= factor * np.float32(previous)
+        emphasized[..., :1] -= factor * (signal[..., -1:] if self.config.wraps else np.float32(previous))
         return emphasized
 
     def energies(self, frames: Float32) -> Float32:
@@ -161,6 +165,14 @@ class FrontEnd:
 
     def finish(self, energies: Float32, clips: Float32 | None = None) -> Float32:
         """Features from the energies of whole clips. Peak normalisation needs the `clips` themselves."""
+        return self.features_of(self.coefficients(energies, clips))
+
+    def features_of(self, coefficients: Float32) -> Float32:
+        """The end of `finish`: deltas, normalisation and the `output_` keys."""
+        return formatted_output(self.config, across_frames(self.config, coefficients))
+
+    def coefficients(self, energies: Float32, clips: Float32 | None = None) -> Float32:
+        """The start of `finish`: [clips, frames, n_mfcc]."""
         config = self.config
         if config.peak_normalize != "none":
             assert clips is not None
@@ -168,11 +180,11 @@ class FrontEnd:
         logs = self.log(energies)
         log_mel = self._limit_range(logs[..., : config.n_mels])
         if self._dct is None:
-            return formatted_output(config, log_mel)
+            return log_mel
         features = log_mel @ self._dct
         if self._has_energy_column:
             features[..., 0] = logs[..., -1]
-        return formatted_output(config, features)
+        return features
 
     def log(self, energies: Float32) -> Float32:
         config = self.config

@@ -60,5 +60,7 @@ def before_byte_cast(config: FrontEndConfig, byte_cast: object) -> FrontEndConfi
 def _confined(values: Float32, low: float, high: float, overflow: str) -> Float32:
     if overflow == "saturate":
         return np.clip(values, np.float32(low), np.float32(high))
+    if overflow == "top_to_min":
+        return np.where(values >= np.float32(high), np.float32(low), np.maximum(values, np.float32(low)))
     span = np.float32(high - low)
     return (values - span * np.floor((values - np.float32(low)) / span)).astype(np.float32, copy=False)

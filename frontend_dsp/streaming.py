@@ -5,25 +5,35 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from frontend_dsp.across_frames import context_frames
 from frontend_dsp.arrays import Float32, as_samples
 from frontend_dsp.errors import ConfigError
 from frontend_dsp.framing import strided_rows
 from frontend_dsp.frontend import FrontEnd
+from frontend_dsp.stateful import ChosenByConfig
 
 
-class FeatureStream:
-    """Frame by frame: all that `push` and `finish` return, joined, equals `FrontEnd.clip` of all the audio."""
+class FeatureStream(ChosenByConfig):
+    """Frame by frame: all that `push` and `finish` return, joined, equals `FrontEnd.clip` of all the audio.
+
+    Deltas and a sliding normalisation need the frames that follow, so with them each frame comes that much later.
+    """
 
     def __init__(self, front_end: FrontEnd) -> None:
         if front_end.depends_on_clip or not front_end.frames_are_reusable:
             raise ConfigError(
-                "this front end needs a whole clip (top_db, peak_normalize or board arithmetic); use WindowStream"
+                "this front end needs a whole clip (top_db, peak_normalize, unit_range, cmvn over the clip, "
+                "a pre-emphasis that wraps, or board arithmetic); use WindowStream"
             )
         self._front_end = front_end
         self._signal = np.zeros(0, np.float32)
         self._received = 0
         self._frames_done = 0
         self._last_sample = 0.0
+        self._context = context_frames(front_end.config)
+        # The coefficients of the frames that are held back, after `_given` earlier ones that they depend on.
+        self._held = np.zeros((0, front_end.config.n_mfcc), np.float32)
+        self._given = 0
 
     def push(self, audio: ArrayLike) -> Float32:
         """The frames [n, coefficients] that `audio` completes."""
@@ -35,27 +45,40 @@ class FeatureStream:
             self._received += samples.size
         # Reflection at the start reads one sample past the overhang.
         if self._received <= framing.overhang:
-            return self._emit(0)
+            return self._emit(0, self._context)
         needed = max(framing.reach - framing.margin, framing.start + framing.size)
-        return self._emit(1 + (self._received - needed) // framing.step)
+        return self._emit(1 + (self._received - needed) // framing.step, self._context)
 
     def finish(self) -> Float32:
-        """The last frames, for presets that pad the end."""
-        return self._emit(self._front_end.frame_count(self._received))
+        """The last frames, for presets that pad the end or look ahead."""
+        return self._emit(self._front_end.frame_count(self._received), 0)
 
-    def _emit(self, total: int) -> Float32:
+    def _emit(self, total: int, hold_back: int) -> Float32:
+        fresh = self._coefficients(total)
+        if not self._context:
+            return self._front_end.features_of(fresh)
+        self._held = np.concatenate([self._held, fresh])
+        ready = len(self._held) - hold_back
+        if ready <= self._given:
+            return self._front_end.features_of(fresh[:0])
+        features = self._front_end.features_of(self._held)[self._given : ready]
+        self._given = min(ready, self._context)
+        self._held = self._held[ready - self._given :]
+        return features
+
+    def _coefficients(self, total: int) -> Float32:
         front_end, framing = self._front_end, self._front_end.framing
         count = total - self._frames_done
         if count <= 0:
             return np.zeros((0, front_end.config.n_mfcc), np.float32)
         dropped = self._received - len(self._signal)
         first = framing.start + self._frames_done * framing.step - dropped
-        features = front_end.finish(front_end.energies(framing.cut(self._signal[None], first, count)))[0]
+        coefficients = front_end.coefficients(front_end.energies(framing.cut(self._signal[None], first, count)))[0]
         self._frames_done = total
         # Keep the next frame's samples, and enough of the end to reflect.
         keep_from = min(first + count * framing.step, len(self._signal) - framing.overhang - 1)
         self._signal = self._signal[max(0, keep_from) :]
-        return features
+        return coefficients
 
 
 @dataclass(frozen=True)
@@ -66,11 +89,11 @@ class Windows:
     """For each window, the samples that had been pushed when it ended."""
 
 
-class WindowStream:
+class WindowStream(ChosenByConfig):
     """Sliding windows, each equal to `FrontEnd.clip` of the last `clip_samples`. Silence precedes the stream.
 
     Frames that lie wholly inside a window are computed once and shared. Those that touch its padding, and
-    whatever depends on the window's level, are redone for each window.
+    whatever depends on other frames or on the window's level, are redone for each window.
     """
 
     def __init__(self, front_end: FrontEnd, *, clip_samples: int, hop_frames: int = 1) -> None:
@@ -85,15 +108,16 @@ class WindowStream:
 
         config = front_end.config
         # Pre-emphasis treats a clip's first sample differently from the same sample in mid-stream.
-        self._lookback = int(config.preemphasis > 0 and config.preemphasis_scope == "signal")
+        self._lookback = int(config.preemphasis > 0 and config.preemphasis_scope != "frame")
         first = max(0, -((framing.start - self._lookback) // framing.step))
         stop = min(self._n_frames, 1 + (clip_samples - framing.size - framing.start) // framing.step)
         self._shared = range(first, stop)
         self._shares = front_end.frames_are_reusable and len(self._shared) > hop_frames
-        self.slides = self._shares and len(self._shared) == self._n_frames and not front_end.depends_on_clip
+        stands_alone = not front_end.depends_on_clip and not context_frames(config)
+        self.slides = self._shares and len(self._shared) == self._n_frames and stands_alone
         """Whether each window's features are the last one's, moved on by the hop."""
         self._hop_energies = front_end.energies_of(hop_frames) if self._shares else front_end.energies
-        self._no_windows = np.zeros((0, self._n_frames, config.n_mfcc), np.float32)
+        self._no_windows = np.zeros((0, self._n_frames, config.n_features), np.float32)
         self.reset()
 
     def reset(self) -> None:

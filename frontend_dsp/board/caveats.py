@@ -77,7 +77,7 @@ def _settings_without_kernel(config: FrontEndConfig) -> list[str]:
         "c0": config.n_dct > 0 and config.c0 != "dct",
         "lifter": config.n_dct > 0 and config.lifter > 0,
     }
-    return [name for name, is_used in used.items() if is_used]
+    return [name for name, is_used in used.items() if is_used] + config.later_steps
 
 
 def _of_the_log(config: FrontEndConfig) -> list[str]:

@@ -16,7 +16,6 @@ from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.errors import ConfigError
 from frontend_dsp.frontend import FrontEnd, Stages, clip_peaks
-from frontend_dsp.number_formats import formatted_output
 
 # Values in the largest array of one pass; small enough to stay in the CPU's cache.
 _BLOCK_VALUES = 1 << 16
@@ -81,11 +80,11 @@ class BoardFrontEnd(FrontEnd):
     def energies_of(self, n_frames: int) -> Callable[[Float32], Float32]:
         return self.energies
 
-    def finish(self, energies: Float32, clips: Float32 | None = None) -> Float32:
+    def coefficients(self, energies: Float32, clips: Float32 | None = None) -> Float32:
         config = self.config
         log_mel = self._limit_range(energies[..., : config.n_mels])
         if self._row_scales is None:
-            return formatted_output(config, np.ascontiguousarray(log_mel))
+            return np.ascontiguousarray(log_mel)
         rows = log_mel.reshape(-1, config.n_mels)
         features = np.empty((len(rows), config.n_mfcc), np.float32)
         at_once = max(1, 4 * _BLOCK_VALUES // (config.n_mels * config.n_mfcc))
@@ -94,7 +93,7 @@ class BoardFrontEnd(FrontEnd):
             features[first : first + at_once] = self._arithmetic.cepstrum(columns).T * self._row_scales
         if self._has_energy_column:
             features[:, 0] = energies[..., -1].ravel()
-        return formatted_output(config, features.reshape(*energies.shape[:-1], config.n_mfcc))
+        return features.reshape(*energies.shape[:-1], config.n_mfcc)
 
     def _as_received(self, signal: Float32) -> Float32:
         """A fixed-point board has 16-bit samples to start from."""

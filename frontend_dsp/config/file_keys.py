@@ -3,7 +3,7 @@
 import dataclasses
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,7 @@ FILE_KEYS: dict[str, Key] = {
     "fmax": dataclasses.replace(KEYS["fmax"], meaning=KEYS["fmax"].meaning + " null is half the rate.", nullable=True),
     **SDK_KEYS,
 }
+_FIRST_KEYS = {name for name, key in FILE_KEYS.items() if key.since == 1}
 _FOLLOW_OTHER_KEYS = {"window_size", "n_mfcc"}
 NULL_MEANS_UNSET = {*_FOLLOW_OTHER_KEYS, "fmin", "n_fft", "n_dct", "preset", "lifter_coeff"}
 _NAMES_ELSEWHERE = {
@@ -70,12 +71,15 @@ def read_keys(settings: Mapping[str, Any]) -> StatedKeys:
                 stated.warnings.append(f"{name} is null, so its default is used; give it a value or leave it out")
         elif name in FILE_KEYS:
             _read_key(stated, written, name, value)
-        elif isinstance(value, dict) and value.keys() & KEYS.keys():
+        elif isinstance(value, dict) and value.keys() & _FIRST_KEYS & KEYS.keys():
             stated.problems.append(f"{quote(written)} holds settings, which are read at the top level only; move them")
             stated.faulty |= value.keys()
         elif meant := _meant_key(name):
             stated.problems.append(f"unknown key {quote(written)}; did you mean {quote(meant)}?")
             stated.faulty.add(meant)
+        elif near := _nearest(name, FILE_KEYS):
+            # Only a warning: a file from before that key came may hold such a name, and must still open.
+            stated.warnings.append(f"unknown key {quote(written)} is ignored; did you mean {quote(near)}?")
         else:
             stated.warnings.append(f"unknown key {quote(written)} is ignored; start its name with _ to mark a remark")
     return stated
@@ -106,5 +110,9 @@ def _meant_key(name: str) -> str | None:
     for ours, theirs in _NAMES_ELSEWHERE.items():
         if name in theirs:
             return ours
-    near = difflib.get_close_matches(name[:80], FILE_KEYS, n=1, cutoff=0.72)
+    return _nearest(name, _FIRST_KEYS)
+
+
+def _nearest(name: str, names: Iterable[str]) -> str | None:
+    near = difflib.get_close_matches(name[:80], names, n=1, cutoff=0.72)
     return near[0] if near else None

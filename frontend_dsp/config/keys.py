@@ -10,11 +10,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-Kind = Literal["integer", "number", "boolean", "choice", "text", "matrix"]
+Kind = Literal["integer", "number", "boolean", "choice", "text", "list", "matrix"]
 Matrix = tuple[tuple[float, ...], ...]
 
 MAX_TABLE_ENTRIES = 2_000_000
 MAX_TABLE_VALUE = 1e6
+MAX_LIST_ENTRIES = 2048
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Key:
     choices: tuple[str | bool | int, ...] = ()
     synonyms: Mapping[str, str] = field(default_factory=dict)
     nullable: bool = False
+    since: int = 1
+    """The config_version that brought the key."""
+    choices_since: Mapping[str, int] = field(default_factory=dict)
+    """The same for the choices that came after it."""
 
     def parse(self, value: Any) -> Any:
         """Return `value` in its plain form; raise ValueError, saying what is allowed, if it has none."""
@@ -38,6 +43,8 @@ class Key:
             return self._choose(value, (True, False))
         if self.kind == "matrix":
             return _matrix(value)
+        if self.kind == "list":
+            return self._numbers(value)
         if self.kind == "text":
             if not isinstance(value, str):
                 raise ValueError("it must be text in quotes")
@@ -55,6 +62,9 @@ class Key:
             schema["type"] = [json_type, "null"]
         if self.kind in ("integer", "number"):
             schema |= {"minimum": self.low, "maximum": self.high}
+        if self.kind == "list":
+            number = {"type": "number", "minimum": self.low, "maximum": self.high}
+            schema |= {**number, "type": ["array", "number", "null"], "minItems": 1, "items": number}
         if self.kind == "matrix":
             schema |= {"minItems": 1, "items": {"type": "array", "minItems": 1, "items": {"type": "number"}}}
         return schema
@@ -70,6 +80,16 @@ class Key:
         near = difflib.get_close_matches(word, by_word, n=1)
         hint = f' (did you mean "{near[0]}"?)' if near else ""
         raise ValueError(f"it must be one of {', '.join(by_word)}{hint}")
+
+    def _numbers(self, value: Any) -> tuple[float, ...]:
+        value = value.tolist() if isinstance(value, np.ndarray) else value
+        items = value if isinstance(value, list | tuple) else [value]
+        try:
+            if 0 < len(items) <= MAX_LIST_ENTRIES:
+                return tuple(map(self._number, items))
+        except ValueError:
+            pass
+        raise ValueError(f"it must be a number from {self.low:g} to {self.high:g}, or a flat list of such numbers")
 
     def _number(self, value: Any) -> int | float:
         whole = self.kind == "integer"

@@ -107,7 +107,8 @@ def _complete_sizes(resolved: dict[str, Any], stated: Mapping[str, Any], preset:
     resolved.setdefault("n_dct", resolved["n_mels"])
     table = stated.get("dct_matrix") if resolved["n_dct"] else None
     dropped = resolved.get("first_coefficient", 0) if resolved["n_dct"] else 0
-    resolved.setdefault("n_mfcc", (len(table) if table else resolved["n_mels"]) - dropped)
+    available = (len(table) if table else resolved["n_mels"]) - dropped
+    resolved.setdefault("n_mfcc", min(available, preset.keeps) if preset.keeps and resolved["n_dct"] else available)
 
 
 def _empty_band_warnings(config: FrontEndConfig) -> list[str]:

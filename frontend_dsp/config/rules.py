@@ -2,6 +2,7 @@
 
 import math
 
+from frontend_dsp.config.micro_rules import micro_contradictions
 from frontend_dsp.config.values import ConfigValues
 
 # For each second of audio. Usual front ends need a hundredth of these; beyond them a batch fills the memory.
@@ -15,7 +16,15 @@ def next_power_of_two(size: int) -> int:
 
 def contradictions(config: ConfigValues) -> list[str]:
     """One sentence, with its fix, for each contradiction."""
-    return [*_of_frames(config), *_of_bands(config), *_of_cepstrum(config), *_of_output(config), *_of_work(config)]
+    return [
+        *_of_frames(config),
+        *_of_bands(config),
+        *_of_cepstrum(config),
+        *_of_normalization(config),
+        *_of_output(config),
+        *_of_work(config),
+        *micro_contradictions(config),
+    ]
 
 
 def _of_frames(config: ConfigValues) -> list[str]:
@@ -35,12 +44,28 @@ def _of_frames(config: ConfigValues) -> list[str]:
     return problems
 
 
+def _of_normalization(config: ConfigValues) -> list[str]:
+    problems = []
+    if config.cmvn != "none" and config.cmvn_scope == "sliding" and config.cmvn_window % 2 == 0:
+        problems.append(f"cmvn_window {config.cmvn_window} has no middle frame; make it odd, as speechpy requires")
+    width = config.n_features if config.cmvn_after_deltas else config.n_mfcc
+    for name, values in (("feature_mean", config.feature_mean), ("feature_std", config.feature_std)):
+        if values is not None and len(values) not in (1, width):
+            other_order = config.deltas and len(values) in (config.n_mfcc, config.n_features)
+            fix = f"set cmvn_after_deltas to {str(not config.cmvn_after_deltas).lower()}"
+            problems.append(
+                f"{name} has {len(values)} numbers, but there are {width} values a frame to normalise; "
+                f"{fix if other_order else 'give one for each, or one for all'}"
+            )
+    return problems
+
+
 def _of_output(config: ConfigValues) -> list[str]:
     low, high = config.output_min, config.output_max
     if low is not None and high is not None:
         return [f"output_min {low:g} must be below output_max {high:g}; are they swapped?"] if low >= high else []
-    if config.output_overflow == "wrap" and (low, high) != (None, None):
-        return ['output_overflow "wrap" needs both output_min and output_max; add the other']
+    if config.output_overflow != "saturate" and (low, high) != (None, None):
+        return [f'output_overflow "{config.output_overflow}" needs both output_min and output_max; add the other']
     return []
 
 

@@ -5,23 +5,41 @@ from dataclasses import dataclass
 from typing import Any
 
 from frontend_dsp.config.keys import Key, quote
-from frontend_dsp.config.rules import contradictions
+from frontend_dsp.config.micro_keys import MICRO_KEYS
+from frontend_dsp.config.presets import PRESETS
+from frontend_dsp.config.rules import contradictions, next_power_of_two
 from frontend_dsp.config.values import ConfigValues
 from frontend_dsp.errors import ConfigError
 
-CONFIG_VERSION = 1
+CONFIG_VERSION = 2
+"""The newest that is read. A config is written under the oldest version that can hold it."""
 MAX_FRAME = 16384
 MAX_BANDS = 512
 BOARD_ONLY_KEYS = ("dtype", "norm", "byte_cast")
-# Keys that imitate a firmware's number formats, and that the C example and the ONNX export do not compute.
+# Keys that imitate a firmware's number formats, and that the C example does not compute.
 IMITATION_KEYS = (
     *("swap_bytes", "input_limit", "log_mel_limit"),
     *("output_scale", "output_offset", "output_step", "output_min", "output_max"),
 )
+# Each switches on a step between the coefficients and the output_ keys, which the keys beside it only tune.
+LATER_STEPS = {
+    "deltas": ("delta_method", "delta_width"),
+    "cmvn": ("cmvn_scope", "cmvn_window", "cmvn_epsilon", "cmvn_after_deltas"),
+    "feature_mean": ("cmvn_after_deltas",),
+    "feature_std": ("cmvn_after_deltas",),
+    "unit_range": (),
+}
 
 
 def _choice(stage: str, meaning: str, *choices: str | bool | int, **synonyms: str) -> Key:
     return Key(stage, meaning, "choice", choices=choices, synonyms=synonyms)
+
+
+def _since_2(key: Key, *choices: str) -> Key:
+    """`key` as new in config_version 2, or with `choices` that are."""
+    if not choices:
+        return dataclasses.replace(key, since=2)
+    return dataclasses.replace(key, choices=(*key.choices, *choices), choices_since=dict.fromkeys(choices, 2))
 
 
 KEYS: dict[str, Key] = {
@@ -37,17 +55,27 @@ KEYS: dict[str, Key] = {
         "input", "Divide the clip by its largest signed sample or its largest magnitude.", "none", "max", "abs"
     ),
     "preemphasis": Key("preemphasis", "a in y[n] = x[n] - a x[n-1].", "number", 0, 1),
-    "preemphasis_scope": _choice(
-        "preemphasis", "Applied once to the signal, or to each frame on its own.", "signal", "frame"
+    "preemphasis_scope": _since_2(
+        _choice(
+            "preemphasis",
+            "Applied once to the signal, or to each frame on its own; with wrap, the clip's last sample comes before "
+            "its first.",
+            "signal",
+            "frame",
+        ),
+        "wrap",
     ),
     "frame_size": Key("framing", "Samples in a frame.", "integer", 2, MAX_FRAME),
     "frame_step": Key("framing", "Samples from one frame to the next.", "integer", 1, MAX_FRAME),
     "frame_offset": Key("framing", "Every frame starts this many samples later.", "integer", -MAX_FRAME, MAX_FRAME),
-    "padding": _choice(
-        "framing",
-        "Whole frames only; a last partial frame filled with zeros; n_fft/2 samples added at both ends; or, with "
-        "overrun, as many frames as if the window were not centred.",
-        *("none", "end", "center_zeros", "center_reflect", "overrun"),
+    "padding": _since_2(
+        _choice(
+            "framing",
+            "Whole frames only; a last partial frame filled with zeros; n_fft/2 samples added at both ends; with "
+            "overrun, as many frames as if the window were not centred; with drop_last, all whole frames but one.",
+            *("none", "end", "center_zeros", "center_reflect", "overrun"),
+        ),
+        "drop_last",
     ),
     "window_position": _choice(
         "framing", "With center, a frame takes n_fft samples and windows their middle.", "left", "center"
@@ -74,10 +102,17 @@ KEYS: dict[str, Key] = {
     "fmin": Key("mel", "Lower edge of the first band, in Hz.", "number", 0, 96000),
     "fmax": Key("mel", "Upper edge of the last band, in Hz.", "number", 1, 96000),
     "mel_scale": _choice("mel", "The formula from Hz to mel.", "htk", "slaney"),
-    "mel_shape": _choice(
-        "mel",
-        "Triangles straight in mel, in Hz, or between whole bins; mel_trimmed drops the bin nearest fmin.",
-        *("mel", "hz", "bins", "mel_trimmed"),
+    "mel_shape": _since_2(
+        _choice(
+            "mel",
+            "Triangles straight in mel, in Hz, or between whole bins; mel_trimmed drops the bin nearest fmin. The "
+            "libraries' are between whole bins; all but edge_impulse's take the bin count for the FFT size.",
+            *("mel", "hz", "bins", "mel_trimmed"),
+        ),
+        "sonopy",
+        "speechpy",
+        "edge_impulse_old",
+        "edge_impulse",
     ),
     "mel_norm": _choice(
         "mel",
@@ -117,13 +152,64 @@ KEYS: dict[str, Key] = {
         *("dct", "frame_energy", "spectrum_energy"),
     ),
     "lifter": Key("lifter", "L in the weights 1 + (L/2) sin(pi i/L); 0 for none.", "number", 0, 1000),
+    "deltas": _since_2(Key("layout", "Orders of deltas that follow each frame's coefficients.", "integer", 0, 2)),
+    "delta_method": _since_2(
+        _choice(
+            "layout",
+            "A slope with the end frames repeated (HTK's); Kaldi's; librosa's fit, of order 2 or made twice; "
+            "numpy's gradient; or a frame less the one before.",
+            *("regression", "kaldi", "savgol", "savgol_twice", "gradient", "difference"),
+            htk="regression",
+            python_speech_features="regression",
+            torchaudio="regression",
+            librosa="savgol",
+        )
+    ),
+    "delta_width": _since_2(Key("layout", "Frames on each side that a slope or a fit takes.", "integer", 1, 32)),
+    "cmvn": _since_2(
+        _choice(
+            "arithmetic",
+            "Subtract the features' mean, or also divide by their standard deviation.",
+            *("none", "mean", "mean_variance"),
+        )
+    ),
+    "cmvn_scope": _since_2(
+        _choice(
+            "arithmetic",
+            "Of each coefficient over the clip; of all the clip's values; or in a window about each frame, which "
+            "mirrors the clip's ends (speechpy) or stays inside them (Kaldi).",
+            *("clip", "all", "sliding", "sliding_inside"),
+        )
+    ),
+    "cmvn_window": _since_2(Key("arithmetic", "Frames in a sliding window.", "integer", 2, 10001)),
+    "cmvn_epsilon": _since_2(Key("arithmetic", "Added to the standard deviation.", "number", 0, 1000)),
+    "cmvn_after_deltas": _since_2(
+        Key("arithmetic", "Normalise the deltas too, rather than take deltas of normalised values.", "boolean")
+    ),
+    "feature_mean": _since_2(
+        Key(
+            "arithmetic", "Subtracted after cmvn: one number, or one a coefficient.", "list", -1e12, 1e12, nullable=True
+        )
+    ),
+    "feature_std": _since_2(
+        Key("arithmetic", "The divisor that follows feature_mean, given likewise.", "list", 1e-12, 1e12, nullable=True)
+    ),
+    "unit_range": _since_2(Key("arithmetic", "Shift and scale each clip's features to span 0..1.", "boolean")),
     "output_scale": Key("arithmetic", "Factor on every feature, such as a Q format's.", "number", 1e-12, 1e12),
     "output_offset": Key("arithmetic", "Added to every feature, after output_scale.", "number", -1e9, 1e9),
     "output_step": Key("arithmetic", "Features are rounded to multiples of this; 0 for none.", "number", 0, 1e9),
     "output_rounding": _choice("arithmetic", "How features are rounded to output_step.", "nearest", "floor"),
     "output_min": Key("arithmetic", "Features overflow below this.", "number", -1e12, 1e12, nullable=True),
     "output_max": Key("arithmetic", "Features overflow above this.", "number", -1e12, 1e12, nullable=True),
-    "output_overflow": _choice("arithmetic", "What a feature does at output_min and output_max.", "saturate", "wrap"),
+    "output_overflow": _since_2(
+        _choice(
+            "arithmetic",
+            "What a feature does at output_min and output_max; top_to_min saturates, and then wraps the top alone.",
+            "saturate",
+            "wrap",
+        ),
+        "top_to_min",
+    ),
     "dtype": _choice(
         "arithmetic",
         "The board's arithmetic.",
@@ -136,6 +222,7 @@ KEYS: dict[str, Key] = {
         "How the board hands features to its network: as they are, or as floor(x) + 128 in a byte that wraps.",
         *("none", "floor_wrap"),
     ),
+    **{name: _since_2(key) for name, key in MICRO_KEYS.items()},
 }
 
 
@@ -158,10 +245,46 @@ class FrontEndConfig(ConfigValues):
         """Those of `IMITATION_KEYS` that are in use."""
         return [name for name in IMITATION_KEYS if getattr(self, name) != getattr(FrontEndConfig, name)]
 
+    @property
+    def later_steps(self) -> list[str]:
+        """Those of `LATER_STEPS` that are in use."""
+        return [name for name in LATER_STEPS if getattr(self, name) != getattr(FrontEndConfig, name)]
+
+    @property
+    def wraps(self) -> bool:
+        """Whether pre-emphasis takes the clip's last sample for the one before its first."""
+        return self.preemphasis > 0 and self.preemphasis_scope == "wrap"
+
+    @property
+    def beyond_tables(self) -> list[str]:
+        """The keys in use that take more than a window, a filterbank, a logarithm and a DCT, frame by frame."""
+        used = {"microfrontend": self.microfrontend, "preemphasis_scope": self.wraps}
+        return [*(name for name, is_used in used.items() if is_used), *self.later_steps, *self.imitations]
+
+    @property
+    def stated_keys(self) -> list[str]:
+        """The keys to write down. One that an older kwscope lacks is left out while it is not in use."""
+        needed = {*(PRESETS[self.preset].settings if self.preset in PRESETS else ())}
+        needed.update(*(LATER_STEPS[step] for step in self.later_steps), MICRO_KEYS if self.microfrontend else ())
+        return [
+            name
+            for name, key in KEYS.items()
+            if key.since == 1 or name in needed or getattr(self, name) != getattr(FrontEndConfig, name)
+        ]
+
+    @property
+    def config_version(self) -> int:
+        """The oldest version of the file format that holds this config."""
+        versions = [KEYS[name].since for name in self.stated_keys]
+        versions += [key.choices_since.get(getattr(self, name), 1) for name, key in KEYS.items() if key.choices_since]
+        return max(PRESETS[self.preset].since if self.preset in PRESETS else 1, *versions)
+
     def replace(self, **changes: Any) -> "FrontEndConfig":
         """A checked copy. Sizes that followed a changed one (window_size, n_dct, n_mfcc) follow it still."""
         if "frame_size" in changes and self.window_size == self.frame_size:
             changes.setdefault("window_size", changes["frame_size"])
+        if "frame_size" in changes and self.microfrontend:
+            changes.setdefault("n_fft", next_power_of_two(changes["frame_size"]))
         if "n_mels" in changes:
             changes.setdefault("n_dct", changes["n_mels"] if self.n_dct else 0)
             if self.n_mfcc == self.n_mels:
@@ -170,11 +293,11 @@ class FrontEndConfig(ConfigValues):
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting, as JSON that `make_config` reads back to an equal config."""
-        settings = {name: getattr(self, name) for name in KEYS}
+        settings = {name: getattr(self, name) for name in self.stated_keys}
         for name, key in KEYS.items():
-            if key.kind == "matrix" and settings[name] is None:
+            if key.kind == "matrix" and getattr(self, name) is None:
                 del settings[name]
-        return {"config_version": CONFIG_VERSION, "preset": self.preset, "mfcc_bank_cnt": self.n_mels, **settings}
+        return {"config_version": self.config_version, "preset": self.preset, "mfcc_bank_cnt": self.n_mels, **settings}
 
     def differences(self, other: "FrontEndConfig") -> dict[str, tuple[Any, Any]]:
         """The settings that differ, as (ours, theirs), leaving out the board's arithmetic."""
@@ -183,7 +306,10 @@ class FrontEndConfig(ConfigValues):
 
     def summary(self) -> str:
         """One line for people."""
-        output = f"{self.n_mfcc} MFCCs" if self.n_dct else "log-mel"
+        output = f"{self.n_mfcc} MFCCs" if self.n_dct else "log-mel" if self.log != "none" else "mel energies"
+        output = "microfrontend" if self.microfrontend else output
+        output += ("", " and deltas", " and two orders of deltas")[self.deltas]
+        output += ", normalised" * any(name != "deltas" for name in self.later_steps)
         return (
             f"{self.preset}, {self.sample_rate / 1000:g} kHz, frame {self.frame_size}, step {self.frame_step}, "
             f"FFT {self.n_fft}, {self.n_mels} bands {self.fmin:g}-{self.fmax:g} Hz, {output}"

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frontend_dsp.arrays import Float64
-from frontend_dsp.config.settings import FrontEndConfig
+from frontend_dsp.config.settings import KEYS, FrontEndConfig
 
 _COSINE_TERMS = {
     "hanning": (0.5, -0.5),
@@ -78,6 +78,8 @@ def mel_filterbank(config: FrontEndConfig) -> Float64:
     edges_hz = _to_hz(edges_mel, config.mel_scale)
     if config.mel_shape == "bins":
         bank = _whole_bin_triangles(np.floor((config.n_fft + 1) * edges_hz / config.filterbank_rate), n_bins)
+    elif config.mel_shape in KEYS["mel_shape"].choices_since:
+        bank = _library_triangles(config)
     elif config.mel_shape == "hz":
         bank = _triangles(edges_hz, _bin_frequencies(config))
     else:
@@ -166,6 +168,27 @@ def _whole_bin_triangles(edges: Float64, n_bins: int) -> Float64:
     rising = (bins - left) / np.maximum(peak - left, 1)
     falling = (right - bins) / np.maximum(right - peak, 1)
     return np.where((bins >= left) & (bins < right), np.where(bins < peak, rising, falling), 0)
+
+
+def _library_triangles(config: FrontEndConfig) -> Float64:
+    """sonopy's, speechpy's and Edge Impulse's. All but the last's newest take the number of bins for the FFT's size."""
+    shape, n_bins = config.mel_shape, config.n_fft // 2 + 1
+    # sonopy makes up for that by drawing its bands up to the sample rate.
+    ends = np.array([config.fmin, config.fmax]) * (2 if shape == "sonopy" else 1)
+    if config.mel_scale == "htk":
+        # The top edge often lies on a bin, so its rounding decides the last band: this is the libraries' own order.
+        hz = 700 * (np.exp(np.linspace(*1127 * np.log(1 + ends / 700), config.n_mels + 2) / 1127) - 1)
+    else:
+        hz = _to_hz(np.linspace(*_to_mel(ends, config.mel_scale), config.n_mels + 2), config.mel_scale)
+    if shape.startswith("edge_impulse"):
+        hz[-1] -= 0.001
+    points = {"sonopy": n_bins, "edge_impulse": 2 * n_bins - 1}.get(shape, n_bins + 1)
+    edges = np.floor(points * hz / config.filterbank_rate)
+    bank = _whole_bin_triangles(edges, n_bins)
+    if shape != "sonopy":
+        # A band that rises keeps its peak even if it has no room to fall.
+        bank[(np.arange(n_bins) == edges[1:-1, None]) & (edges[:-2] < edges[1:-1])[:, None]] = 1
+    return bank
 
 
 def _to_mel(hz: Float64, scale: str) -> Float64:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from frontend_dsp.config.keys import Matrix
+from frontend_dsp.config.micro_keys import MicroValues
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConfigValues:
+class ConfigValues(MicroValues):
     sample_rate: int = 16000
     assumed_sample_rate: float | None = None
     swap_bytes: bool = False
@@ -52,6 +53,17 @@ class ConfigValues:
     dct_matrix: Matrix | None = field(default=None, repr=False)
     c0: str = "dct"
     lifter: float = 0.0
+    deltas: int = 0
+    delta_method: str = "regression"
+    delta_width: int = 2
+    cmvn: str = "none"
+    cmvn_scope: str = "clip"
+    cmvn_window: int = 101
+    cmvn_epsilon: float = 1e-10
+    cmvn_after_deltas: bool = False
+    feature_mean: tuple[float, ...] | None = None
+    feature_std: tuple[float, ...] | None = None
+    unit_range: bool = False
     output_scale: float = 1.0
     output_offset: float = 0.0
     output_step: float = 0.0
@@ -67,6 +79,11 @@ class ConfigValues:
     """Where the defaults came from; it has no effect of its own."""
     warnings: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """Legal but suspect things that were found while reading the file."""
+
+    @property
+    def n_features(self) -> int:
+        """Values in a frame of features: the `n_mfcc` coefficients, then each order of their deltas."""
+        return self.n_mfcc * (1 + self.deltas)
 
     @property
     def filterbank_rate(self) -> float:

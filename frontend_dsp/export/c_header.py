@@ -3,6 +3,8 @@
 from frontend_dsp.config import tables
 from frontend_dsp.config.settings import BOARD_ONLY_KEYS, KEYS, FrontEndConfig
 from frontend_dsp.export.c_source import c_array, c_comment, c_float
+from frontend_dsp.export.later_steps import later_steps_in_words
+from frontend_dsp.export.refusals import refuse_microfrontend
 from frontend_dsp.framing import Framing
 from frontend_dsp.frontend import LOG_FACTORS
 
@@ -19,6 +21,7 @@ def c_header(config: FrontEndConfig, *, prefix: str = "kws") -> str:
     Each setting is a macro of its name. A choice is one macro for each option, 1 for the chosen one and 0 for the
     others, as in `KWS_SPECTRUM_POWER`.
     """
+    refuse_microfrontend(config, "C tables")
     upper = prefix.upper()
     bank = tables.SparseBank.of(tables.mel_filterbank(config))
     macros = {
@@ -51,14 +54,18 @@ def c_header(config: FrontEndConfig, *, prefix: str = "kws") -> str:
             c_comment("N_MFCC rows of N_MELS weights, with the DCT's scale and the lifter in them."),
             c_array(f"{prefix}_dct", "float", tables.cepstrum_table(config)),
         ]
+    if steps := later_steps_in_words(config):
+        sections.append(c_comment("\n".join(["Then, in this order:", *steps])))
+    lists = [name for name in config.later_steps if KEYS[name].kind == "list"]
+    sections += [c_array(f"{prefix}_{name}", "float", getattr(config, name)) for name in lists]
     return "\n\n".join([*sections, "#endif"]) + "\n"
 
 
 def _setting_macros(config: FrontEndConfig) -> dict[str, str]:
     macros: dict[str, str] = {}
-    for name, key in KEYS.items():
-        value = getattr(config, name)
-        if name in _IN_TABLES or name in BOARD_ONLY_KEYS or value is None:
+    for name in config.stated_keys:
+        key, value = KEYS[name], getattr(config, name)
+        if name in _IN_TABLES or name in BOARD_ONLY_KEYS or value is None or key.kind == "list":
             continue
         if key.kind == "choice":
             macros |= {f"{name}_{choice}".upper(): str(int(choice == value)) for choice in key.choices}

@@ -15,7 +15,9 @@ from frontend_dsp.config.keys import quote
 from frontend_dsp.config.resolve import make_config
 from frontend_dsp.config.rules import next_power_of_two
 from frontend_dsp.config.sdk_dialects import NEW_GENERATOR, OLD_GENERATOR
-from frontend_dsp.config.settings import CONFIG_VERSION, FrontEndConfig
+from frontend_dsp.config.settings import KEYS, FrontEndConfig
+from frontend_dsp.export.later_steps import later_steps_in_words
+from frontend_dsp.export.refusals import refuse_microfrontend
 from frontend_dsp.framing import Framing
 from frontend_dsp.frontend import LOG_FACTORS
 
@@ -47,9 +49,10 @@ class SdkExport:
 
 def export_for_sdk(config: FrontEndConfig) -> SdkExport:
     """The JSON also holds kwscope's keys for `set_in_c`, so loading it gives what the board will compute."""
+    refuse_microfrontend(config, "a GAP SDK config")
     board, not_reproducible = _nearest_on_sdk(config)
     settings: dict[str, Any] = {name: getattr(board, name) for name in _COPIED_KEYS}
-    settings = {"config_version": CONFIG_VERSION, **settings, "mfcc_bank_cnt": board.n_mels}
+    settings = {"config_version": 1, **settings, "mfcc_bank_cnt": board.n_mels}
     if board.dct_scale in ("ortho", "sdk_ortho"):
         settings["dct_norm"] = "ortho"
     if board.log_offset:
@@ -67,8 +70,10 @@ def export_for_sdk(config: FrontEndConfig) -> SdkExport:
     settings |= {name: ours for name, (ours, _) in board.differences(from_sdk_keys).items() if name not in _BANK_KEYS}
     if board.dtype in FIXED_POINT_DTYPES:
         settings["norm"] = board.norm
+    # The file names no preset, and holds a library's filterbank as a table.
+    settings["config_version"] = board.replace(preset="gap_sdk", mel_shape="mel").config_version
 
-    set_in_c = _kernel_arguments(board) + _application_steps(board)
+    set_in_c = _kernel_arguments(board) + _application_steps(board) + later_steps_in_words(board)
     if bank_keys is None:
         set_in_c.append(f"run the generator in the folder of {FILTERBANK_FILE}, which it opens by that name")
     remarks = {"_set_in_c": set_in_c, "_not_reproducible": not_reproducible}
@@ -90,6 +95,8 @@ def _nearest_on_sdk(config: FrontEndConfig) -> tuple[FrontEndConfig, list[str]]:
             getattr(FrontEndConfig, name),
             "it imitates a number format, and no kernel has a setting for it",
         )
+    if config.output_overflow == "top_to_min":
+        limits["output_overflow"] = ("saturate", "no kernel limits its output")
     if config.win_func == "povey":
         limits["win_func"] = ("hanning", own_window)
     symmetric = config.replace(window_periodic=False)
@@ -98,7 +105,10 @@ def _nearest_on_sdk(config: FrontEndConfig) -> tuple[FrontEndConfig, list[str]]:
     if n_fft != config.n_fft:
         limits["mel_matrix"] = (None, "the table is for another FFT size")
     if config.preemphasis:
-        limits["preemphasis_scope"] = ("signal", "the kernel treats a frame's first sample in its own way")
+        limits["preemphasis_scope"] = (
+            "signal",
+            f"the kernel treats a {'clip' if config.wraps else 'frame'}'s first sample in its own way",
+        )
     if config.dtype != "float32":
         overflow = f"a gain changes what overflows in {config.dtype}; float32 can take it"
         limits |= {"input_scale": (1, overflow), "spectrum_scale": ("none", overflow)}
@@ -125,7 +135,7 @@ def _nearest_on_sdk(config: FrontEndConfig) -> tuple[FrontEndConfig, list[str]]:
 
 def _sdk_bank_keys(board: FrontEndConfig) -> dict[str, Any] | None:
     """The keys of the SDK's own filterbank that equals the config's, if one does."""
-    if board.mel_matrix is not None or board.assumed_sample_rate:
+    if board.mel_matrix is not None or board.assumed_sample_rate or board.mel_shape in KEYS["mel_shape"].choices_since:
         return None
     sizes = {name: getattr(board, name) for name in _COPIED_KEYS}
     wanted = tables.mel_filterbank(board)
@@ -167,6 +177,8 @@ def _application_steps(board: FrontEndConfig) -> list[str]:
         steps.append(f"frame_offset: start every frame {board.frame_offset} samples later, with zeros past the clip")
     if board.padding in ("end", "overrun"):
         steps.append("padding: fill the last frame with zeros")
+    elif board.padding == "drop_last":
+        steps.append("padding: leave out the clip's last whole frame")
     elif board.padding != "none":
         filling = "reflected samples" if board.padding == "center_reflect" else "zeros"
         steps.append(f"padding: put {board.n_fft // 2} {filling} before and after the clip")

@@ -56,6 +56,8 @@ def show(config: ConfigArgument, as_json: JsonFlag = False) -> None:
     """Show every resolved setting. The JSON form is itself a complete config."""
     from frontend_dsp import board_caveats
     from frontend_dsp.board.caveats import refusals
+    from frontend_dsp.config.micro_keys import MICRO_KEYS
+    from frontend_dsp.config.micro_rules import SHARED_KEYS
     from frontend_dsp.config.settings import KEYS
 
     loaded = open_config(config)
@@ -64,7 +66,8 @@ def show(config: ConfigArgument, as_json: JsonFlag = False) -> None:
         return
     say(loaded.summary())
     say()
-    rows = [(key.stage, name, _shown(getattr(loaded, name)), key.meaning) for name, key in KEYS.items()]
+    names = [*SHARED_KEYS, *MICRO_KEYS] if loaded.microfrontend else [name for name in KEYS if name not in MICRO_KEYS]
+    rows = [(KEYS[name].stage, name, _shown(getattr(loaded, name)), KEYS[name].meaning) for name in names]
     print_table(rows, header=("stage", "key", "value", "meaning"))
     _list(f"With --as-board ({loaded.dtype})", refusals(loaded) or board_caveats(loaded))
 
@@ -139,7 +142,7 @@ def _export_python(config: "FrontEndConfig", path: Path, source: Path, as_json: 
 
 def _shown(value: Any) -> str:
     if isinstance(value, tuple):
-        return f"{len(value)} x {len(value[0])} table"
+        return f"{len(value)} x {len(value[0])} table" if isinstance(value[0], tuple) else f"list of {len(value)}"
     return value if isinstance(value, str) else json.dumps(value)
 
 

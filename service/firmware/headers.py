@@ -21,9 +21,9 @@ MAX_SIDE = 0xFFFF
 def check_front_end(spec: ModelSpec) -> None:
     """Refuse the few settings that the example firmware does not compute."""
     config = spec.frontend
-    if config.imitations:
+    if config.beyond_tables:
         raise FirmwareError(
-            f"the front end sets {', '.join(config.imitations)}, which the example firmware does not compute; "
+            f"the front end sets {', '.join(config.beyond_tables)}, which the example firmware does not compute; "
             "compute the features yourself behind the link's features callback"
         )
     if config.n_fft % 2:

@@ -6,6 +6,7 @@ import sys
 
 import frontend_dsp
 from frontend_dsp.config.file_keys import FILE_KEYS
+from frontend_dsp.config.micro_keys import MICRO_KEYS
 from tests.rigs.needs import ROOT
 
 PUBLIC = """
@@ -43,14 +44,14 @@ def test_the_manuals_examples_run(monkeypatch):
 
 def test_the_reference_has_a_row_for_every_key_and_preset():
     listed = {name for row in page("config.md").splitlines() for name in first_cell_names(row)}
-    assert {*FILE_KEYS, *frontend_dsp.PRESETS} - listed == set()
+    assert {*FILE_KEYS, *frontend_dsp.PRESETS} - MICRO_KEYS.keys() - listed == set()
 
 
 def test_the_reference_lists_every_choice():
     rows = page("config.md").splitlines()
     for name, key in FILE_KEYS.items():
         described = "".join(row for row in rows if name in first_cell_names(row))
-        if name not in ("preset", "window"):
+        if name not in ("preset", "window", *MICRO_KEYS):
             assert [choice for choice in key.choices if f"`{str(choice).lower()}`" not in described] == [], name
 
 

@@ -11,7 +11,7 @@ from frontend_dsp import PRESETS, FrontEnd, load_config, make_config
 from tests.rigs.needs import reference
 from tests.rigs.signals import bursts, snr_db
 
-LIBRARY_PRESETS = [name for name, preset in PRESETS.items() if not preset.reads_as_sdk]
+LIBRARY_PRESETS = [name for name, preset in PRESETS.items() if preset.since == 1 and not preset.reads_as_sdk]
 
 
 @pytest.mark.parametrize("preset", LIBRARY_PRESETS)

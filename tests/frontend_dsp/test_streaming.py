@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frontend_dsp import (
-    PRESETS,
     AudioError,
     ConfigError,
     FeatureStream,
@@ -14,6 +13,7 @@ from frontend_dsp import (
     make_config,
     resample,
 )
+from frontend_dsp.config.presets import STATELESS_PRESETS
 from tests.rigs.signals import bursts, split
 
 block_sizes = st.lists(st.integers(0, 900), max_size=6).map(lambda sizes: [*sizes, 37])
@@ -23,7 +23,7 @@ block_sizes = st.lists(st.integers(0, 900), max_size=6).map(lambda sizes: [*size
 def front_ends(draw):
     frame = draw(st.integers(40, 200))
     settings = {
-        "preset": draw(st.sampled_from(list(PRESETS))),
+        "preset": draw(st.sampled_from(list(STATELESS_PRESETS))),
         "sample_rate": 8000,
         "frame_size": frame,
         "frame_step": draw(st.integers(16, 230)),

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frontend_dsp import (
-    PRESETS,
     ConfigError,
     FeatureStream,
     FrontEnd,
@@ -15,6 +14,7 @@ from frontend_dsp import (
     board_front_end,
     make_config,
 )
+from frontend_dsp.config.presets import STATELESS_PRESETS
 from tests.rigs.signals import bursts, split
 
 DTYPES = ["fix16", "fix32_scal", "float16", "bfloat16"]
@@ -41,7 +41,14 @@ def assert_near_the_host(settings):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("preset", [name for name in PRESETS if name != "odda"])
+@pytest.mark.parametrize(
+    "preset",
+    [
+        name
+        for name, preset in STATELESS_PRESETS.items()
+        if name != "odda" and not preset.settings.keys() & {"cmvn", "output_scale"}
+    ],
+)
 def test_every_preset_stays_in_the_hosts_units(preset, dtype):
     assert_near_the_host(config(dtype, preset=preset, norm=7))
 
@@ -69,7 +76,7 @@ def test_settings_are_honoured(settings, dtype):
 @pytest.mark.slow
 @given(
     st.sampled_from(DTYPES),
-    st.sampled_from(list(PRESETS)),
+    st.sampled_from(list(STATELESS_PRESETS)),
     st.sampled_from([40, 99, 100, 128, 150]),
     st.sampled_from(["left", "center"]),
     st.lists(st.integers(1, 700), min_size=1, max_size=4),

@@ -50,7 +50,7 @@ def problems(settings, **arguments):
         ({"fmax": float("nan")}, "number from"),
         ({"N_FFT": 2048}, "given twice"),
         ({"mfcc": {"n_fft": 512}}, "top level only"),
-        ({"config_version": 2}, "upgrade"),
+        ({"config_version": 3}, "upgrade"),
         ({"mel_matrix": [[1, 2], [3]]}, "equal length"),
         ({"dct_matrix": [[1] * 39]}, "must have 40 columns"),
         ({"n_fft": 2**40}, "from 2 to 32768"),

@@ -5,7 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from frontend_dsp import PRESETS, FrontEnd, KwscopeError, make_config
+from frontend_dsp import FrontEnd, KwscopeError, make_config
+from frontend_dsp.config.presets import STATELESS_PRESETS
 from frontend_dsp.export.c_header import c_header
 from frontend_dsp.export.c_source import c_array, c_comment, c_string_array
 from tests.rigs import needs
@@ -95,6 +96,6 @@ def test_c_computes_the_features_from_the_header(tmp_path, settings):
 
 def test_headers_of_every_preset_compile_side_by_side(tmp_path):
     sizes = {"frame_size": 256, "frame_step": 100, "n_mels": 10, "n_dct": 0}
-    headers = [c_header(make_config({"preset": preset, **sizes}), prefix=preset) for preset in PRESETS]
+    headers = [c_header(make_config({"preset": preset, **sizes}), prefix=preset) for preset in STATELESS_PRESETS]
     main = 'int main(void) { printf("%d %d %g", KALDI_REMOVE_DC, LIBROSA_FRAME_START, LIBROSA_TOP_DB); }'
     assert run_c(tmp_path, "".join(headers) + main) == "1 -128 80"

@@ -3,13 +3,14 @@ import ast
 import numpy as np
 import pytest
 
-from frontend_dsp import PRESETS, FrontEnd, make_config
+from frontend_dsp import FrontEnd, make_config
 from frontend_dsp.arrays import to_int16
+from frontend_dsp.config.presets import STATELESS_PRESETS
 from frontend_dsp.export.python_module import python_module
 from tests.rigs.signals import snr_db
 
 SIZES = {"frame_size": 400, "frame_step": 160, "n_fft": 512, "n_mels": 26, "n_dct": 26, "n_mfcc": 13}
-CONFIGS = {preset: {"preset": preset, **SIZES} for preset in PRESETS} | {
+CONFIGS = {preset: {"preset": preset, **SIZES} for preset in STATELESS_PRESETS} | {
     "log-mel": {**SIZES, "preset": "librosa", "n_dct": 0, "n_mfcc": 26, "frame_offset": -70, "log_mel_limit": 20},
     "truncated": {**SIZES, "preset": "kaldi", "n_fft": 256, "truncate_frames": True, "peak_normalize": "abs"},
     "faulty input": {**SIZES, "preset": "tensorflow", "swap_bytes": True, "input_limit": 0.3, "log": "none"},

@@ -4,8 +4,9 @@ import jsonschema
 import numpy as np
 import pytest
 
-from frontend_dsp import PRESETS, FrontEnd, load_config, make_config
+from frontend_dsp import FrontEnd, load_config, make_config
 from frontend_dsp.config import tables
+from frontend_dsp.config.presets import STATELESS_PRESETS
 from frontend_dsp.config.schema import config_schema
 from frontend_dsp.config.sdk_dialects import GENERATOR_KEYS
 from frontend_dsp.export.sdk_config import CONFIG_FILE, FILTERBANK_FILE, export_for_sdk
@@ -23,7 +24,7 @@ def export(folder, settings):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "fix16"])
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", STATELESS_PRESETS)
 def test_both_generators_build_the_presets_filterbank(tmp_path, preset, dtype):
     config, result, _ = export(tmp_path, {"preset": preset, "dtype": dtype})
     written = json.loads(result.files[CONFIG_FILE])
@@ -32,7 +33,7 @@ def test_both_generators_build_the_presets_filterbank(tmp_path, preset, dtype):
     assert as_the_sdk_reads.warnings == ()
     assert as_the_sdk_reads.dtype == dtype
     np.testing.assert_allclose(tables.mel_filterbank(as_the_sdk_reads), tables.mel_filterbank(config), atol=1e-9)
-    assert (FILTERBANK_FILE in result.files) == preset.startswith("torchaudio")
+    assert (FILTERBANK_FILE in result.files) == preset.startswith(("torchaudio", "sonopy", "speechpy", "edge_impulse"))
 
 
 @pytest.mark.parametrize(

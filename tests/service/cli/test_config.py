@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from frontend_dsp import PRESETS, load_config, make_config
+from frontend_dsp.config.micro_keys import MICRO_KEYS
 from frontend_dsp.config.schema import config_schema
 from frontend_dsp.config.settings import KEYS
 from service.locations import SHIPPED_CONFIG
@@ -65,7 +66,7 @@ def test_an_unreadable_file_is_bad_input(config, command, path, words):
 
 def test_show_gives_every_setting_and_the_boards_caveats(config):
     result = config("show", saved(dtype="fix16", n_fft=2048))
-    assert {line.split()[1] for line in result.out.splitlines() if line} >= KEYS.keys()
+    assert {line.split()[1] for line in result.out.splitlines() if line} >= KEYS.keys() - MICRO_KEYS.keys()
     assert "n_fft 2048 is unverified" in result.out
 
 
