@@ -8,8 +8,15 @@ from frontend_dsp.config.resolve import make_config
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.errors import AudioError, ConfigError, KwscopeError
 from frontend_dsp.frontend import FrontEnd, Stages
+from frontend_dsp.micro.front_end import MicroFrontEnd
+from frontend_dsp.micro.streaming import MicroFeatureStream, MicroWindowStream
 from frontend_dsp.resampling import Resampler, resample
+from frontend_dsp.stateful import when_stateful
 from frontend_dsp.streaming import FeatureStream, Windows, WindowStream
+
+when_stateful(MicroFrontEnd)
+when_stateful(MicroFeatureStream)
+when_stateful(MicroWindowStream)
 
 __all__ = [
     "PRESETS",
