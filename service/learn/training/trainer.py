@@ -75,7 +75,9 @@ class Trainer:
             speech_peak_db=corpus.keyword_peak_db(),
         )
         learnt = read_starting_point(start) if start else None
-        shapes = learnt.shapes if learnt else convolutions(recipe.architecture, self._spec.frames, recipe.config.n_mfcc)
+        shapes = (
+            learnt.shapes if learnt else convolutions(recipe.architecture, self._spec.frames, recipe.config.n_features)
+        )
         self._examples = ExampleMaker(corpus, self._front_end, self._windows(shapes), recipe.seed)
         self._network = self._make_network(shapes, learnt)
         self._optimizers = _make_optimizers(self._network)

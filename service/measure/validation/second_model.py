@@ -72,7 +72,7 @@ def _has_whole_outputs(plain: PlainGraph) -> bool:
 
 def _ask_plain(plain: PlainGraph, examples: Examples, host: WindowedModel, options: TargetOptions) -> Answers:
     spec, network = host.spec, plain.network
-    sides = (network.input_shape, spec.frames, spec.frontend.n_mfcc)
+    sides = (network.input_shape, spec.frames, spec.frontend.n_features)
     same, swapped = (example_shape(*sides, layout) for layout in (spec.input.layout, _OTHER_LAYOUT[spec.input.layout]))
     if (shape := same or swapped) is None:
         raise ValidationError(
