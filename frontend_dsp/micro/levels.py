@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from frontend_dsp.arrays import Float32
+from frontend_dsp.config.micro_rules import SNR_BITS, correction_bits
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.micro import tables
-from frontend_dsp.micro.rules import SNR_BITS, correction_bits
 from frontend_dsp.micro.tables import GAIN_MANTISSA_BITS, LOG_BITS, Int64
 from frontend_dsp.number_formats import formatted_output
 

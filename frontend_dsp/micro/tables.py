@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from frontend_dsp.arrays import Float32, Float64
-from frontend_dsp.micro.rules import FILTERBANK_BITS
+from frontend_dsp.config.micro_rules import FILTERBANK_BITS
 
 Int64 = NDArray[np.int64]
 
