@@ -16,6 +16,8 @@ LOG_BITS = 16
 _LOG_SEGMENTS = 128
 _INT16_MAX = 32767
 _HALF = np.float32(0.5)
+_LN2_HEAD = np.float32(np.floor(np.log(2) * 2**17) / 2**17)
+_LN2_TAIL = np.float32(np.log(2) - float(_LN2_HEAD))
 
 
 @lru_cache(maxsize=32)
@@ -86,4 +88,16 @@ def _mel(hz: Float32, precision: str) -> Float32:
 
 
 def _log1p(values: Float32) -> Float32:
-    return np.log1p(values.astype(np.float64)).astype(np.float32)
+    """log(1 + x) by the steps of C libraries' `log1pf`, whose last bit decides a weight now and then.
+
+    With 1 + x = 2^k (1 + f) and f near 0, it is k log 2 + 2 atanh(f / (2 + f)). numpy's own varies with the CPU.
+    """
+    sums = 1 + values
+    k = np.floor(np.log2(sums.astype(np.float64)) + 0.5).astype(np.float32)
+    f = np.where(k > 0, sums / 2**k - 1, values)
+    lost = np.where(k > 0, np.where(sums >= 2, 1 - (sums - values), values - (sums - 1)) / sums, np.float32(0))
+    ratio, half_square = f / (2 + f), _HALF * f * f
+    series = np.zeros_like(f)
+    for odd in range(15, 1, -2):
+        series = ratio * ratio * (np.float32(2 / odd) + series)
+    return k * _LN2_HEAD - ((half_square - (ratio * (half_square + series) + (k * _LN2_TAIL + lost))) - f)
