@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -42,6 +43,7 @@ _NAMES_ELSEWHERE = {
     "mel_scale": ("htk",),
     "log": ("log_mels",),
 }
+_SETTING_NAMES = {*FILE_KEYS, *itertools.chain(*_NAMES_ELSEWHERE.values())}
 
 
 @dataclass
@@ -52,6 +54,16 @@ class StatedKeys:
     """The keys whose values are unknown because of `problems`."""
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    sections: list[str] = field(default_factory=list)
+    """The keys under which settings are nested."""
+    sections_are_meant: bool = False
+    """Whether those are surely for kwscope, and not another tool's part of the file."""
+
+    def about_sections(self) -> str:
+        shown = [*map(quote, self.sections[:5]), *["others"] * (len(self.sections) > 5)]
+        names = " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+        fix = "move them there" if len(shown) == 1 else "copy the set that you mean into a file of its own"
+        return f"settings are nested under {names}, but are read at the top level only; {fix}"
 
 
 def is_remark(name: str) -> bool:
@@ -71,9 +83,10 @@ def read_keys(settings: Mapping[str, Any]) -> StatedKeys:
                 stated.warnings.append(f"{name} is null, so its default is used; give it a value or leave it out")
         elif name in FILE_KEYS:
             _read_key(stated, written, name, value)
-        elif isinstance(value, dict) and value.keys() & _FIRST_KEYS & KEYS.keys():
-            stated.problems.append(f"{quote(written)} holds settings, which are read at the top level only; move them")
-            stated.faulty |= value.keys()
+        elif _holds_settings(value):
+            stated.sections.append(written)
+            plain = isinstance(value, dict) and bool(value.keys() & _FIRST_KEYS & KEYS.keys())
+            stated.sections_are_meant |= plain or _meant_key(name) is not None
         elif meant := _meant_key(name):
             stated.problems.append(f"unknown key {quote(written)}; did you mean {quote(meant)}?")
             stated.faulty.add(meant)
@@ -83,6 +96,14 @@ def read_keys(settings: Mapping[str, Any]) -> StatedKeys:
         else:
             stated.warnings.append(f"unknown key {quote(written)} is ignored; start its name with _ to mark a remark")
     return stated
+
+
+def _holds_settings(value: Any, depth: int = 4) -> bool:
+    if not depth or not isinstance(value, dict | list):
+        return False
+    if isinstance(value, dict) and any(str(name).strip().lower() in _SETTING_NAMES for name in value):
+        return True
+    return any(_holds_settings(inner, depth - 1) for inner in (value.values() if isinstance(value, dict) else value))
 
 
 def _read_key(stated: StatedKeys, written: str, name: str, value: Any) -> None:

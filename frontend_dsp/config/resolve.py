@@ -29,7 +29,11 @@ def make_config(settings: Mapping[str, Any], *, folder: Path | None = None) -> F
         resolved = _resolve(stated.values)
         config = FrontEndConfig(**resolved)
     except ConfigError as error:
+        if stated.sections_are_meant or (stated.sections and " is missing" in error.problems[0]):
+            raise ConfigError(*stated.problems, stated.about_sections()) from None
         raise ConfigError(*stated.problems, *_independent(error.problems, stated.faulty)) from None
+    if stated.sections:
+        (stated.problems if stated.sections_are_meant else stated.warnings).append(stated.about_sections())
     if stated.problems:
         raise ConfigError(*stated.problems)
 

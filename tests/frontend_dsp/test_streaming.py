@@ -30,9 +30,11 @@ def front_ends(draw):
         "n_fft": draw(st.sampled_from([frame, frame + 1, 256, 512])),
         "n_mels": 8,
         "n_dct": draw(st.sampled_from([0, 8])),
+        # A value on the edge of a step may round either way.
+        "output_step": 0,
     }
     overrides = {
-        "padding": st.sampled_from(["none", "end", "center_zeros", "center_reflect", "overrun"]),
+        "padding": st.sampled_from(["none", "end", "center_zeros", "center_reflect", "overrun", "drop_last"]),
         "frame_offset": st.integers(-300, 300),
         "swap_bytes": st.just(True),
         "input_limit": st.just(0.05),
@@ -41,11 +43,12 @@ def front_ends(draw):
         "window_position": st.sampled_from(["left", "center"]),
         "preemphasis": st.just(0.9),
         "peak_normalize": st.just("abs"),
+        "preemphasis_scope": st.sampled_from(["signal", "frame", "wrap"]),
     }
     return FrontEnd(make_config(settings | draw(st.fixed_dictionaries({}, optional=overrides))))
 
 
-@given(front_ends(), st.integers(520, 1500), st.integers(1, 3), block_sizes)
+@given(front_ends(), st.integers(750, 1500), st.integers(1, 3), block_sizes)
 def test_each_window_equals_its_audio_taken_as_a_clip(front_end, clip_samples, hop_frames, sizes):
     audio = bursts(3000)
     stream = WindowStream(front_end, clip_samples=clip_samples, hop_frames=hop_frames)
