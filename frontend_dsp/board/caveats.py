@@ -2,6 +2,7 @@
 
 from frontend_dsp.board.arithmetic import spectrum_gain
 from frontend_dsp.board.fixed_point import LOG_OFFSET_Q
+from frontend_dsp.cmsis.limits import CMSIS_DTYPES, cmsis_caveats, cmsis_refusals
 from frontend_dsp.config.rules import next_power_of_two
 from frontend_dsp.config.settings import FrontEndConfig
 
@@ -15,6 +16,8 @@ def refusals(config: FrontEndConfig) -> list[str]:
     """Why the board's arithmetic cannot compute `config`; empty if it can."""
     if config.dtype == "float32":
         return []
+    if config.dtype in CMSIS_DTYPES:
+        return cmsis_refusals(config)
     problems = []
     usable_size = max(SMALLEST_FFT, next_power_of_two(config.n_fft))
     if config.n_fft != usable_size:
@@ -37,6 +40,8 @@ def board_caveats(config: FrontEndConfig) -> list[str]:
     """One sentence for each way in which `board_front_end(config)` is unverified, or is not what the SDK does."""
     if config.dtype == "float32":
         return []
+    if config.dtype in CMSIS_DTYPES:
+        return cmsis_caveats(config)
     caveats = _unverified(config)
     if on_host := _settings_without_kernel(config):
         caveats.append(

@@ -12,6 +12,8 @@ from frontend_dsp.board.caveats import FIXED_POINT_DTYPES, refusals
 from frontend_dsp.board.fixed_point import FixedPointArithmetic
 from frontend_dsp.board.lookup_tables import board_dct
 from frontend_dsp.board.short_float import ShortFloatArithmetic
+from frontend_dsp.cmsis.front_end import CmsisFrontEnd
+from frontend_dsp.cmsis.limits import CMSIS_DTYPES
 from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.errors import ConfigError
@@ -29,11 +31,11 @@ def board_front_end(config: FrontEndConfig, *, tables: Mapping[str, ArrayLike] |
     """
     if problems := refusals(config):
         raise ConfigError(*problems)
-    if config.dtype != "float32":
+    if config.dtype not in ("float32", *CMSIS_DTYPES):
         return BoardFrontEnd(config, tables or {})
     if tables:
-        raise ConfigError("float32 is computed with the host's own tables; supply none, or set another dtype")
-    return FrontEnd(config)
+        raise ConfigError(f"{config.dtype} is computed with the host's own tables; supply none, or set another dtype")
+    return FrontEnd(config) if config.dtype == "float32" else CmsisFrontEnd(config)
 
 
 class BoardFrontEnd(FrontEnd):

@@ -210,11 +210,15 @@ KEYS: dict[str, Key] = {
         ),
         "top_to_min",
     ),
-    "dtype": _choice(
-        "arithmetic",
-        "The board's arithmetic.",
-        *("float32", "float16", "bfloat16", "fix16", "fix32_scal"),
-        int="fix16",
+    "dtype": _since_2(
+        _choice(
+            "arithmetic",
+            "The board's arithmetic.",
+            *("float32", "float16", "bfloat16", "fix16", "fix32_scal"),
+            int="fix16",
+        ),
+        "cmsis_q15",
+        "cmsis_q31",
     ),
     "norm": Key("arithmetic", "The SDK's NORM: fixed-point log-mel is Q(15 - norm).", "integer", 0, 15),
     "byte_cast": _choice(

@@ -10,6 +10,7 @@ import numpy as np
 from frontend_dsp.board.arithmetic import spectrum_gain
 from frontend_dsp.board.caveats import FIXED_POINT_DTYPES, SDK_LOG_FLOOR, SMALLEST_FFT
 from frontend_dsp.board.lookup_tables import board_dct
+from frontend_dsp.cmsis.limits import CMSIS_DTYPES
 from frontend_dsp.config import tables
 from frontend_dsp.config.keys import quote
 from frontend_dsp.config.resolve import make_config
@@ -109,7 +110,9 @@ def _nearest_on_sdk(config: FrontEndConfig) -> tuple[FrontEndConfig, list[str]]:
             "signal",
             f"the kernel treats a {'clip' if config.wraps else 'frame'}'s first sample in its own way",
         )
-    if config.dtype != "float32":
+    if config.dtype in CMSIS_DTYPES:
+        limits["dtype"] = ("float32", "that arithmetic is CMSIS-DSP's")
+    elif config.dtype != "float32":
         overflow = f"a gain changes what overflows in {config.dtype}; float32 can take it"
         limits |= {"input_scale": (1, overflow), "spectrum_scale": ("none", overflow)}
     if config.n_dct:
