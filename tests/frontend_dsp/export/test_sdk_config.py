@@ -4,11 +4,13 @@ import jsonschema
 import numpy as np
 import pytest
 
-from frontend_dsp import FrontEnd, load_config, make_config
+from frontend_dsp import ConfigError, FrontEnd, load_config, make_config
 from frontend_dsp.config import tables
 from frontend_dsp.config.presets import STATELESS_PRESETS
 from frontend_dsp.config.schema import config_schema
 from frontend_dsp.config.sdk_dialects import GENERATOR_KEYS
+from frontend_dsp.export.c_header import c_header
+from frontend_dsp.export.python_module import python_module
 from frontend_dsp.export.sdk_config import CONFIG_FILE, FILTERBANK_FILE, export_for_sdk
 from tests.rigs.signals import bursts, snr_db
 
@@ -70,7 +72,6 @@ def test_what_c_can_do_is_listed_and_the_file_gives_the_same_features(tmp_path, 
         {"n_fft": 512, "truncate_frames": True},
         {"remove_dc": True},
         {"top_db": 80},
-        {"dtype": "cmsis_q15"},
         {"c0": "frame_energy"},
         {"log_floor": 1e-12},
         {"log": "none"},
@@ -85,3 +86,15 @@ def test_what_the_sdk_cannot_do_is_named_and_left_out(tmp_path, settings):
     config, result, exported = export(tmp_path, settings)
     assert [sentence.split()[0] for sentence in result.not_reproducible] == [next(iter(settings))]
     assert list(config.differences(exported)) == [next(iter(settings))]
+
+
+def test_cmsis_arithmetic_is_named_and_left_out(tmp_path):
+    _, result, exported = export(tmp_path, {"dtype": "cmsis_q15"})
+    assert [sentence.split()[0] for sentence in result.not_reproducible] == ["dtype"]
+    assert exported.dtype == "float32"
+
+
+@pytest.mark.parametrize("exporter", [export_for_sdk, c_header, python_module])
+def test_no_export_takes_the_microfrontend(exporter):
+    with pytest.raises(ConfigError, match="the microfrontend cannot be exported"):
+        exporter(make_config({"preset": "micro_speech"}))
