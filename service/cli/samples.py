@@ -1,4 +1,4 @@
-"""`kwscope samples`: list, import, export, remove and restore. Recording is in samples_record.py."""
+"""`kwscope samples`: list, import, export, remove, restore and forget. Recording is in samples_record.py."""
 
 import contextlib
 import time
@@ -64,23 +64,25 @@ def list_samples(
     split: Annotated[SplitName, typer.Option(help="Only this split.")] = SplitName.all,
     model_labelled: Annotated[bool, typer.Option("--model-labelled", help="Only unconfirmed labels.")] = False,
     deleted: Annotated[bool, typer.Option("--deleted", help="List the trash.")] = False,
+    missing: Annotated[bool, typer.Option("--missing", help="List the samples whose files are missing.")] = False,
     check: Annotated[bool, typer.Option("--check", help="First ask --model about each clip.")] = False,
     model: ModelOption = None,
     limit: Annotated[int | None, typer.Option(min=0, max=10**9, show_default="20, or all with --json")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List samples, newest first, and count them by label, speaker, device and split."""
+    from service.samples.notices import losses
     from service.samples.splits import split_warning
 
-    store = open_store(data, must_write=check)
+    store = open_store(data, must_write=check, tell_losses=False)
     labeller = "model" if model_labelled else None
     chosen = _selection(label=label, speaker=speaker, device=device, flag=flag, labelled_by=labeller)
-    chosen = replace(chosen, deleted=deleted, split=None if split == SplitName.all else split.value)
+    chosen = replace(chosen, deleted=deleted, missing=missing, split=None if split == SplitName.all else split.value)
     if check:
         store.check(replace(chosen, flag=None), open_model(model))
     samples = store.find(chosen, limit if limit is not None else -1 if as_json else _MOST_SHOWN)
     total, counts = store.count(chosen), store.counts()
-    warnings = list(filter(None, [split_warning(counts.splits), *counts.unreadable]))
+    warnings = list(filter(None, [*losses(store), split_warning(counts.splits), *counts.unreadable]))
     for warning in warnings[:_MOST_SHOWN]:
         warn(warning)
     if as_json:
@@ -107,6 +109,9 @@ def import_(
     source: Annotated[Path, typer.Argument(help="A folder, a zip or one audio file.")],
     data: DataOption = None,
     label: Annotated[str | None, typer.Option(help="The label of every file.")] = None,
+    label_level: Annotated[
+        int | None, typer.Option(min=1, help="Which folder is the label; 1 is the outermost inside SOURCE.")
+    ] = None,
     speaker: Annotated[str | None, typer.Option(help="For files whose name has none.")] = None,
     device: Annotated[str, typer.Option(help="What they were recorded through.")] = "",
     suggest: Annotated[bool, typer.Option("--suggest", help="Let the model label files that have no label.")] = False,
@@ -121,7 +126,7 @@ def import_(
     """Import clips in the layout of Speech Commands or of Edge Impulse."""
     from service.samples.importing import ImportOptions, import_samples
 
-    options = ImportOptions(label, speaker, suggest or watch, device.encode(errors="replace").decode())
+    options = ImportOptions(label, speaker, suggest or watch, device.encode(errors="replace").decode(), label_level)
     spotter, store = open_model(model), open_store(data, must_write=True)
     if watch:
         with contextlib.suppress(KeyboardInterrupt):
@@ -130,6 +135,8 @@ def import_(
     report = import_samples(store, source, spotter, options)
     for refusal in report.refused[:_MOST_SHOWN]:
         warn(f"not imported: {refusal}")
+    for warning in report.warnings[:_MOST_SHOWN]:
+        warn(warning)
     if as_json:
         print_json(asdict(report))
         return
@@ -137,6 +144,10 @@ def import_(
         f"Imported {report.imported} samples into {store.root} ({report.flagged} flagged, {report.model_labelled} "
         f"model-labelled); {report.already_there} were there already, and {len(report.refused)} were refused."
     )
+    if report.facts_restored:
+        say(f"{report.facts_restored} of those that were there got their facts back from the export.")
+    if report.labels:
+        say(f"Labels: {_tally(report.labels)}.")
 
 
 @app.command()
@@ -218,6 +229,21 @@ def restore(
     _report(restored, "Restored {} samples.", as_json)
 
 
+@app.command()
+def forget(
+    ids: IdsArgument = None,
+    data: DataOption = None,
+    label: LabelFilter = None,
+    speaker: SpeakerFilter = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Drop, for good, what is known of samples whose files are missing; by default of all."""
+    store = open_store(data, must_write=True, tell_losses=False)
+    if not (forgotten := store.forget(_selection(ids=ids or None, label=label, speaker=speaker))):
+        raise KwscopeError("no such sample's file is missing; see 'kwscope samples list --missing', and check --data")
+    _report(forgotten, "Forgot {} samples whose files are missing.", as_json)
+
+
 def _selection(**conditions: Any) -> "Selection":
     from pydantic import TypeAdapter, ValidationError
 
@@ -263,9 +289,7 @@ def _watch(
     count: int | None,
     as_json: bool,
 ) -> None:
-    from functools import partial
-
-    from service.samples.importing import check_outside, read_sample
+    from service.samples.importing import check_outside, read_lone_file
     from service.samples.watching import Watcher
 
     if not folder.is_dir():
@@ -275,12 +299,14 @@ def _watch(
     tell(f"Watching {folder}. Ctrl-C stops it.")
     while count is None or stored < count:
         for path, content in watcher.poll(time.monotonic()):
-            name = PurePosixPath(path.relative_to(folder).as_posix())
+            name, warnings = PurePosixPath(path.relative_to(folder).as_posix()), list[str]()
             try:
-                new = read_sample(name, partial(bytes, content), {}, model.sample_rate, options, flat=False)
+                new = read_lone_file(name, content, model, options, warnings)
             except KwscopeError as error:
                 warn(f"not imported: {name}: {error}")
                 continue
+            for warning in warnings:
+                warn(warning)
             # Whatever its label: a person may have corrected it since.
             if store.first_copy(replace(new, label=None)) is None:
                 [sample] = store.add([new], model)

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from service.samples.store import SampleStore
 
 
-def open_store(data: Path | None, *, must_write: bool) -> "SampleStore":
+def open_store(data: Path | None, *, must_write: bool, tell_losses: bool = True) -> "SampleStore":
     """With what was changed by hand picked up."""
+    from service.samples.notices import losses
     from service.samples.store import SampleStore
 
     folder = data_folder(data)
@@ -24,6 +25,8 @@ def open_store(data: Path | None, *, must_write: bool) -> "SampleStore":
         store.scan()
     elif problem := store.scan_if_writable():
         warn(f"the catalogue may be out of date: {problem}")
+    for loss in losses(store) if tell_losses else ():
+        warn(loss)
     return store
 
 
@@ -33,4 +36,5 @@ def describe(sample: "Sample") -> str:
         f'model hears "{sample.heard}"' if flag == "model_disagrees" else flag.replace("_", " ")
         for flag in sample.flags
     ]
+    notes += ["file missing"] * sample.missing
     return ", ".join(notes + ["model-labelled"] * (sample.labelled_by == "model")) or "good"

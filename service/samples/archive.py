@@ -3,48 +3,56 @@
 import contextlib
 import io
 import os
-import secrets
-import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from frontend_dsp import KwscopeError
 from frontend_dsp.text_files import read_bytes
 from service.errors import DatasetError, StorageError
-from service.output_files import check_writable
+from service.output_files import cannot_write, check_writable, new_draft, patiently, remove_abandoned_drafts
 
 MAX_FILE_BYTES = 256_000_000
 MAX_FILES = 500_000
+_PIECE_BYTES = 1 << 20
 _UTF8_NAMES = 0x800
 _ENTRY_MARK = b"PK\x01\x02"
 # Audio packs to about half; only silence and attacks on the disk do far better.
 _MOST_EXPANSION = 200
 
+Source = Path | bytes | IO[bytes]
+"""A folder or a zip, or an uploaded zip."""
 Readers = dict[PurePosixPath, Callable[[], bytes]]
 File = tuple[str, bytes | Path]
 """A name with `/`, and the content or the file that holds it."""
 
 
 @contextlib.contextmanager
-def opened(source: Path | bytes) -> Iterator[Readers]:
+def opened(source: Source) -> Iterator[Readers]:
     """The files of a folder or a zip, hidden ones left out."""
     if isinstance(source, Path) and source.is_dir():
         yield _folder_readers(source)
         return
     name = source if isinstance(source, Path) else "the upload"
-    # zipfile makes an object of each entry before it can be asked how many there are.
-    if isinstance(source, bytes) and source.count(_ENTRY_MARK) > MAX_FILES:
-        raise DatasetError(f"{name} holds over the limit of {MAX_FILES:,} files; import it in parts")
-    try:
-        archive = zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source))
-    except OSError as error:
-        raise DatasetError(f"cannot read {name}: {error.strerror}; give a folder or a zip") from error
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise DatasetError(f"{name} is not a whole zip file; copy it again, or unpack it and give the folder") from None
-    with archive:
+    with contextlib.ExitStack() as stack:
+        try:
+            file = io.BytesIO(source) if isinstance(source, bytes) else source
+            file = stack.enter_context(file.open("rb")) if isinstance(file, Path) else file
+            # zipfile makes an object of each entry before it can be asked how many there are.
+            if _has_too_many_entries(file):
+                raise DatasetError(f"{name} holds over the limit of {MAX_FILES:,} files; import it in parts")
+            archive = stack.enter_context(zipfile.ZipFile(file))
+        except DatasetError:
+            raise
+        except OSError as error:
+            raise DatasetError(f"cannot read {name}: {error.strerror}; give a folder or a zip") from error
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise DatasetError(
+                f"{name} is not a whole zip file; copy it again, or unpack it and give the folder"
+            ) from None
         members = [member for member in archive.infolist() if not member.is_dir()]
         unpacked, packed = sum(m.file_size for m in members), sum(m.compress_size for m in members)
         if len(members) > MAX_FILES or unpacked > max(MAX_FILE_BYTES, _MOST_EXPANSION * packed):
@@ -64,28 +72,24 @@ def check_destination(destination: Path) -> None:
 
 def write_archive(destination: Path, files: Iterable[File]) -> None:
     """A zip if the name ends so, or else a folder. It appears whole or not at all."""
-    draft = destination.with_name(f".{secrets.token_hex(8)}.part")
+    is_zip = destination.suffix.lower() == ".zip"
     try:
         destination.parent.mkdir(parents=True, exist_ok=True)
-        if destination.suffix.lower() == ".zip":
-            with draft.open("xb") as file:
-                file.writelines(zipped(files))
-        else:
-            for name, content in files:
-                _write(draft / name, content)
-        if destination.is_dir() and draft.is_dir():
-            for entry in list(draft.iterdir()):  # The empty folder may be a shell's working one, so it stays.
-                entry.rename(destination / entry.name)
-        else:
-            draft.rename(destination)
+        remove_abandoned_drafts(destination.parent)
+        with new_draft(destination.parent, Path.touch if is_zip else Path.mkdir) as draft:
+            if is_zip:
+                with draft.open("r+b") as file:
+                    file.writelines(zipped(files))
+            else:
+                for name, content in files:
+                    _write(draft / name, content)
+            if destination.is_dir() and draft.is_dir():
+                for entry in list(draft.iterdir()):  # The empty folder may be a shell's working one, so it stays.
+                    patiently(partial(entry.rename, destination / entry.name))
+            else:
+                patiently(lambda: draft.rename(destination))
     except OSError as error:
-        raise StorageError(
-            f"cannot write {destination}: {error.strerror}; free some space or choose another place"
-        ) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with contextlib.suppress(OSError):
-            draft.unlink()
+        raise cannot_write(destination, error) from error
 
 
 def zipped(files: Iterable[File]) -> Iterator[bytes]:
@@ -123,6 +127,13 @@ def _write(path: Path, content: bytes | Path) -> None:
         content = content.read_bytes()
     with path.open("xb") as file:
         file.write(content)
+
+
+def _has_too_many_entries(file: IO[bytes]) -> bool:
+    """The entries are listed at the end, and a real one is far shorter than 512 bytes."""
+    file.seek(max(0, (size := file.seek(0, io.SEEK_END)) - 512 * MAX_FILES))
+    pieces = (file.read(_PIECE_BYTES) for _ in range(file.tell(), size, _PIECE_BYTES))
+    return sum(piece.count(_ENTRY_MARK) for piece in pieces) > MAX_FILES
 
 
 def _folder_readers(root: Path) -> Readers:

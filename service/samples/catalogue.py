@@ -12,15 +12,17 @@ from typing import Any
 import numpy as np
 
 from frontend_dsp.arrays import Float32
-from service.samples import layout
+from service.samples import layout, missing
 from service.samples.names import ANONYMOUS, name_key, number_in, speaker_in
 from service.samples.quality import Measures
-from service.samples.sample import LONG_LABELS, Flag, Sample, Selection
+from service.samples.sample import LONG_LABELS, Flag, Opinion, Sample, Selection
 
 Columns = dict[str, Any]
 _FLAGS = f"(flags | duplicate * {Flag.duplicate.value})"
-_SAMPLE = f"""SELECT *, folder || '/' || name AS path, {_FLAGS} AS all_flags,
+_DERIVED = f"folder || '/' || name AS path, {_FLAGS} AS all_flags"
+_SAMPLE = f"""SELECT *, {_DERIVED}, 0 AS missing,
     EXISTS (SELECT 1 FROM board_features WHERE id = samples.id) AS has_board_features FROM samples"""
+_MISSING_SAMPLE = f"SELECT *, {_DERIVED}, 1 AS missing, npy IS NOT NULL AS has_board_features FROM missing"
 _NEWEST_FIRST = "ORDER BY recorded DESC, id DESC"
 _FIELDS = [field.name for field in dataclasses.fields(Sample)]
 
@@ -40,19 +42,22 @@ class Counts:
     deleted: int
     unreadable: list[str]
     """Why each file that was found in the folder is not listed."""
+    missing: int
+    """Samples whose files are away. No other count includes them."""
 
 
 def find(connection: Connection, selection: Selection, limit: int = -1, offset: int = 0) -> list[Sample]:
     """Newest first."""
     condition, values = _condition(selection)
-    page = f"SELECT id FROM samples {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
-    rows = connection.execute(f"{_SAMPLE} WHERE id IN ({page}) {_NEWEST_FIRST}", [*values, limit, offset])
+    page = f"SELECT id FROM {condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
+    chosen = _MISSING_SAMPLE if selection.missing else _SAMPLE
+    rows = connection.execute(f"{chosen} WHERE id IN ({page}) {_NEWEST_FIRST}", [*values, limit, offset])
     return [_sample(row) for row in rows]
 
 
 def count(connection: Connection, selection: Selection) -> int:
     condition, values = _condition(selection)
-    return connection.execute(f"SELECT count(*) FROM samples {condition}", values).fetchone()[0]
+    return connection.execute(f"SELECT count(*) FROM {condition}", values).fetchone()[0]
 
 
 def last_id(connection: Connection) -> int:
@@ -61,6 +66,20 @@ def last_id(connection: Connection) -> int:
 
 def row_of(connection: Connection, sample_id: int) -> Row | None:
     return connection.execute("SELECT * FROM samples WHERE id = ?", [sample_id]).fetchone()
+
+
+def row_at(connection: Connection, folder: str, name: str) -> Row | None:
+    return connection.execute("SELECT * FROM samples WHERE folder = ? AND name = ?", [folder, name]).fetchone()
+
+
+def is_missing(connection: Connection, sample_id: int) -> bool:
+    return bool(count(connection, Selection((sample_id,), missing=True)))
+
+
+def last_rebuild(connection: Connection) -> tuple[float, str] | None:
+    """When it was, and what had become of the catalogue."""
+    row = connection.execute("SELECT time, reason FROM rebuilds ORDER BY time DESC").fetchone()
+    return (row[0], row[1]) if row else None
 
 
 def counts(connection: Connection) -> Counts:
@@ -83,12 +102,18 @@ def counts(connection: Connection) -> Counts:
         model_labelled=count(connection, Selection(labelled_by="model")),
         deleted=count(connection, Selection(deleted=True)),
         unreadable=[why for row in connection.execute("SELECT unreadable FROM folders") for why in json.loads(row[0])],
+        missing=count(connection, Selection(missing=True)),
     )
 
 
+def vacate(connection: Connection, place: Columns, newcomer: int | None = None) -> None:
+    """Another row of that folder and name is left from a file that went away."""
+    if (row := row_at(connection, place["folder"], place["name"])) and row["id"] != newcomer:
+        missing.set_aside(connection, row["id"])
+
+
 def insert(connection: Connection, columns: Columns) -> int:
-    # A row of that name is left from a file that was removed by hand.
-    connection.execute("DELETE FROM samples WHERE folder = :folder AND name = :name", columns)
+    vacate(connection, columns)
     places = ", ".join(f":{name}" for name in columns)
     return connection.execute(f"INSERT INTO samples ({', '.join(columns)}) VALUES ({places})", columns).lastrowid or 0
 
@@ -96,7 +121,7 @@ def insert(connection: Connection, columns: Columns) -> int:
 def update(connection: Connection, sample_id: int, columns: Columns) -> None:
     values = {**columns, "id": sample_id}
     if "folder" in columns:
-        connection.execute("DELETE FROM samples WHERE folder = :folder AND name = :name AND id != :id", values)
+        vacate(connection, columns, sample_id)
     changes = ", ".join(f"{name} = :{name}" for name in columns)
     connection.execute(f"UPDATE samples SET {changes} WHERE id = :id", values)
 
@@ -126,17 +151,23 @@ def measure_columns(measures: Measures) -> Columns:
     return {**vars(measures), "faults": int(measures.faults)}
 
 
+def opinion_columns(opinion: Opinion | None) -> Columns:
+    return {"heard": opinion and opinion.label, "heard_score": opinion and opinion.score}
+
+
 def speaker_spelling(connection: Connection, speaker: str) -> str:
     """As it was first stored: the split is a hash of the very bytes."""
+    query = "SELECT speaker FROM {} WHERE speaker_key = ?1"
     row = connection.execute(
-        "SELECT speaker FROM samples WHERE speaker_key = ? LIMIT 1", [name_key(speaker)]
+        f"{query.format('samples')} UNION ALL {query.format('missing')} LIMIT 1", [name_key(speaker)]
     ).fetchone()
     return row[0] if row else speaker
 
 
 def next_number(connection: Connection, label: str, speaker: str) -> int:
-    """Past those in the trash too, so that they can come back under their names."""
-    query = "SELECT max(number) FROM samples WHERE speaker_key = ? AND label_key = ?"
+    """Past those in the trash and the missing ones too, so that they can come back under their names."""
+    each = "SELECT max(number) AS number FROM {} WHERE speaker_key = ?1 AND label_key = ?2"
+    query = f"SELECT max(number) FROM ({each.format('samples')} UNION ALL {each.format('missing')})"
     highest = connection.execute(query, [name_key(speaker), name_key(label)]).fetchone()[0]
     return 0 if highest is None else highest + 1
 
@@ -151,7 +182,7 @@ def first_with_audio(connection: Connection, digest: str, label: str | None, spe
 def store_board_features(connection: Connection, sample_id: int, features: Float32) -> None:
     buffer = io.BytesIO()
     np.save(buffer, features)
-    connection.execute("INSERT INTO board_features VALUES (?, ?)", [sample_id, buffer.getvalue()])
+    connection.execute("INSERT OR REPLACE INTO board_features VALUES (?, ?)", [sample_id, buffer.getvalue()])
 
 
 def board_features(connection: Connection, sample_id: int) -> Float32 | None:
@@ -177,8 +208,9 @@ def forget_folder(connection: Connection, folder: str) -> None:
 
 
 def _condition(selection: Selection) -> tuple[str, list[Any]]:
+    """A table with its WHERE clause, and the values for that."""
     equal = {
-        "deleted": selection.deleted,
+        "deleted": None if selection.missing else selection.deleted,
         "label_key": selection.label and name_key(selection.label),
         "speaker_key": selection.speaker and name_key(selection.speaker),
         "device": selection.device and selection.device.encode(errors="replace").decode(),
@@ -193,15 +225,17 @@ def _condition(selection: Selection) -> tuple[str, list[Any]]:
         terms.append(f"{_FLAGS} {'=' if selection.flag == 'good' else '>'} 0")
     elif selection.flag:
         terms.append(f"{_FLAGS} & {Flag[selection.flag].value}")
-    if selection.ids is None:
-        return f"INDEXED BY by_time WHERE {' AND '.join(terms)}", values
-    terms.append("id IN (SELECT value FROM json_each(?))")
-    return f"NOT INDEXED WHERE {' AND '.join(terms)}", [*values, json.dumps(selection.ids)]
+    table = "samples INDEXED BY by_time"
+    if selection.ids is not None:
+        table = "samples NOT INDEXED"
+        terms.append("id IN (SELECT value FROM json_each(?))")
+        values.append(json.dumps(selection.ids))
+    return f"{'missing' if selection.missing else table} WHERE {' AND '.join(terms) or 1}", values
 
 
 def _sample(row: Row) -> Sample:
     fields: Columns = {name: Flag(row["all_flags"]).names if name == "flags" else row[name] for name in _FIELDS}
-    fields |= {name: bool(row[name]) for name in ("deleted", "has_board_features")}
+    fields |= {name: bool(row[name]) for name in ("deleted", "has_board_features", "missing")}
     if row["label_key"] in LONG_LABELS:
         fields["split"] = ""
     return Sample(**fields)

@@ -11,6 +11,7 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 
 from service.errors import StorageError
+from service.output_files import patiently
 from service.samples import catalogue, layout
 from service.samples.catalogue import Columns
 from service.samples.database import Database
@@ -29,6 +30,9 @@ class Change:
         """An existing folder's spelling wins, then a preferred one."""
         return known_spelling(label, [*LONG_LABELS, *layout.labels_in(self._root / layout.SAMPLES), *preferred])
 
+    def has_file(self, row: Row) -> bool:
+        return (self._root / row["folder"] / row["name"]).exists()
+
     def place(self, draft: Path, label: str, speaker: str, number: int | None) -> Columns:
         """Give a finished file a free name; returns the columns that say where it is."""
         wanted = None if number is None else clip_name(speaker, number)
@@ -46,7 +50,7 @@ class Change:
         return catalogue.place_columns(folder, path.name, path.stat())
 
     def erase(self, row: Row) -> None:
-        (self._enter(row["folder"]) / row["name"]).unlink(missing_ok=True)
+        patiently((self._enter(row["folder"]) / row["name"]).unlink)
         catalogue.remove(self.connection, row["id"])
 
     def make_durable(self) -> None:
@@ -71,6 +75,8 @@ class Change:
     def _enter(self, folder: str) -> Path:
         path = self._root / folder
         if folder not in self._stamps_before:
+            if link := layout.broken_link(self._root, folder):
+                raise StorageError(f"{link} is a link to {link.readlink()}, which is not there; connect its disk")
             self._stamps_before[folder] = layout.stamp_of(path)
             path.mkdir(parents=True, exist_ok=True)
         return path

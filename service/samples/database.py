@@ -1,16 +1,26 @@
 """The catalogue's SQLite file: its schema, its lock, and what to do when it is damaged."""
 
 import contextlib
+import itertools
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from service.errors import StorageError
+from service.output_files import remedy
+from service.samples import ids, layout
 
 FILE_NAME = "catalogue.sqlite"
 FORMAT_VERSION = 1
 _LOCK_SECONDS = 60
+_SQLITE_REMEDIES = {
+    sqlite3.SQLITE_BUSY: f"close the program that holds {FILE_NAME}",
+    sqlite3.SQLITE_FULL: "free some space",
+    sqlite3.SQLITE_READONLY: "make the folder writable",
+    sqlite3.SQLITE_CANTOPEN: f"make the folder writable, close any program that has {FILE_NAME} open",
+}
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 # Of the samples that share their audio, one is the original. The triggers keep it so.
@@ -44,6 +54,20 @@ _SCHEMA = (
         WHEN old.deleted != new.deleted OR old.digest != new.digest BEGIN {_PROMOTE_HEIR}; {_MARK_NEW}; END""",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+COLUMNS = (
+    *("id", "deleted", "flags", "duplicate", "label_key", "speaker_key", "split", "labelled_by", "device", "recorded"),
+    *("seconds", "folder", "name", "label", "speaker", "number", "size", "modified", "digest", "rate", "peak_db"),
+    *("faults", "heard", "heard_score", "source", "firmware", "gain_db"),
+)
+# A catalogue of this format may lack these. Its next writer adds them, and a kwscope that has none passes them over.
+_ADDITIONS = (
+    f"TABLE {{}}.missing ({', '.join(COLUMNS)}, npy, in_place, UNIQUE (id))",
+    "INDEX {}.missing_by_audio ON missing (digest)",
+    "INDEX {}.missing_by_place ON missing (folder, name)",
+    "INDEX {}.missing_by_speaker ON missing (speaker_key, label_key, number)",
+    "TABLE {}.undo (token TEXT NOT NULL, steps TEXT NOT NULL, together INTEGER NOT NULL)",
+    "TABLE {}.rebuilds (time REAL NOT NULL, reason TEXT NOT NULL)",
+)
 
 
 class DamagedCatalogue(StorageError):
@@ -73,8 +97,15 @@ class Database:
             with contextlib.closing(self._open()) as connection:
                 connection.execute("BEGIN IMMEDIATE")
                 if not self._version(connection):
-                    _create_tables(connection)
+                    self._create(connection)
+                    # On its own, or a first change that fails would look like a lost catalogue.
+                    connection.execute("COMMIT")
+                    connection.execute("BEGIN IMMEDIATE")
+                _add_tables(connection, "main")
+                ids.go_on_from(connection, (on_record := ids.on_record(self._root)) or 0)
                 yield connection
+                if (last := ids.last_given(connection)) > (on_record or 0):
+                    ids.record(self._root, last)
                 connection.execute("COMMIT")
 
     @contextlib.contextmanager
@@ -91,14 +122,32 @@ class Database:
             if not isinstance(error, OSError | sqlite3.OperationalError):
                 raise
             raise StorageError(
-                f"cannot use the samples in {self._root}: {getattr(error, 'strerror', None) or error}; nothing stored "
-                "is harmed. Free some space, make the folder writable, or choose another with --data"
+                f"cannot use the samples in {self._root}, and nothing stored is harmed: {_cause_and_remedy(error)}, "
+                "or choose another folder with --data"
             ) from error
+
+    def _create(self, connection: sqlite3.Connection) -> None:
+        _create_tables(connection)
+        on_record, damaged = ids.on_record(self._root), self._newly_damaged()
+        if on_record or damaged or layout.has_stored_samples(self._root):
+            reason = f"was damaged (it is kept as {damaged.name})" if damaged else "was lost"
+            connection.execute("INSERT INTO rebuilds VALUES (?, ?)", [time.time(), reason])
+            ids.go_on_from(connection, on_record or ids.past_any_given())
+
+    def _newly_damaged(self) -> Path | None:
+        """The catalogue that was set aside since the last id was given."""
+        since = layout.stamp_of(self._root / ids.FILE_NAME) or 0
+        kept = list(itertools.takewhile(Path.exists, self._names_for_damaged()))
+        return kept[-1] if kept and kept[-1].stat().st_mtime_ns >= since else None
+
+    def _names_for_damaged(self) -> Iterator[Path]:
+        return (self._path.with_suffix(f".damaged{f'-{n}' if n > 1 else ''}") for n in itertools.count(1))
 
     def _open_to_read(self) -> sqlite3.Connection:
         if self._path.exists():
             connection = self._open()
             if self._version(connection):
+                _add_tables(connection, "temp")
                 return connection
             connection.close()
         connection = _connect(":memory:")
@@ -125,7 +174,7 @@ class Database:
 
     def _set_aside(self) -> None:
         with contextlib.suppress(OSError):
-            self._path.replace(self._path.with_suffix(".damaged"))
+            self._path.rename(next(path for path in self._names_for_damaged() if not path.exists())).touch()
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
@@ -133,7 +182,7 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     connection.row_factory = sqlite3.Row
     try:
         # The default journal, unlike WAL, can be read on a read-only disk and works on network drives.
-        for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+        for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY"):
             connection.execute(f"PRAGMA {pragma}")
         connection.execute("SELECT count(*) FROM sqlite_schema").fetchone()
     except BaseException:
@@ -145,6 +194,20 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 def _create_tables(connection: sqlite3.Connection) -> None:
     for statement in _SCHEMA:
         connection.execute(statement)
+    _add_tables(connection, "main")
+
+
+def _add_tables(connection: sqlite3.Connection, schema: str) -> None:
+    """A reader has them in `temp`, which changes no file."""
+    if not connection.execute("SELECT 1 FROM sqlite_schema WHERE name = 'missing'").fetchone():
+        for addition in _ADDITIONS:
+            connection.execute(f"CREATE {addition.format(schema)}")
+
+
+def _cause_and_remedy(error: OSError | sqlite3.OperationalError) -> str:
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}{f' ({error.filename})' if error.filename else ''}; {remedy(error)}"
+    return f"{error}; {_SQLITE_REMEDIES.get(error.sqlite_errorcode & 0xFF, 'check the disk and its free space')}"
 
 
 def _is_damage(error: Exception) -> bool:

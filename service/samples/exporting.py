@@ -1,23 +1,23 @@
 """Exports for other tools. Planning checks everything; the audio is read as the files are written."""
 
 import io
-import itertools
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from frontend_dsp import KwscopeError
-from frontend_dsp.arrays import fit_length
+from frontend_dsp.arrays import Float32, fit_length
 from service.errors import DatasetError
 from service.models.keyword_model import KeywordModel
 from service.models.windowed import WindowedModel, require_front_end
 from service.samples import manifests, pulp
 from service.samples.archive import File
-from service.samples.export_plan import Export, ExportOptions, Format, Names, audio_files, stem_of
+from service.samples.export_plan import Contents, Export, ExportOptions, Format, Names, stem_of
 from service.samples.manifests import Entry
 from service.samples.names import name_key
 from service.samples.sample import LONG_LABELS, NOISE, TALK, Sample, Selection
@@ -35,13 +35,15 @@ def plan_export(store: SampleStore, selection: Selection, model: KeywordModel, o
         raise KwscopeError("--merge and --repeat belong to --format pulp")
     if not 1 <= options.repeat <= MAX_REPEAT:
         raise KwscopeError(f"--repeat must be from 1 to {MAX_REPEAT}")
-    found = store.find(selection)[::-1]
+    if selection.missing:
+        raise KwscopeError("missing files cannot be exported; put them back first")
+    found, away = store.find(selection)[::-1], store.count(replace(selection, missing=True))
     samples = [sample for sample in found if "lost_audio" not in sample.flags or selection.flag == "lost_audio"]
     if not samples:
-        raise DatasetError(
-            f"there are no such samples in {store.root} to export; record or import some, or check --data"
-        )
+        fix = f"the files of {away} are missing" if away else "record or import some, or check --data"
+        raise DatasetError(f"there are no such samples in {store.root} to export; {fix}")
     warnings = [f"{len(found) - len(samples)} samples with lost audio are left out"] * (len(samples) < len(found))
+    warnings += [f"{away} samples whose files are missing are left out"] * bool(away)
     if guessed := sum(sample.labelled_by == "model" for sample in samples):
         warnings.append(f"{guessed} samples are model-labelled, and no person has confirmed them")
 
@@ -54,7 +56,7 @@ def plan_export(store: SampleStore, selection: Selection, model: KeywordModel, o
             export = pulp.training_set(store, samples, splits, options)
         else:
             plan = {"speech-commands": _speech_commands, "edge-impulse": _edge_impulse, "npz": _features}
-            export = plan[options.format](store, samples, splits, model)
+            export = plan[options.format](store, samples, splits, model, options)
     export.warnings = warnings + export.warnings
     return export
 
@@ -69,57 +71,83 @@ def _splits(clips: list[Sample], options: ExportOptions) -> tuple[dict[int, str]
     return assign_splits(clips, "speaker"), split_warning(by_speaker)
 
 
-def _speech_commands(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel) -> Export:
+def _by_label(samples: list[Sample], splits: dict[int, str]) -> list[Entry]:
     names, entries = Names(), []
     for sample in samples:
         # One level deeper, where no loader takes talk for clips.
         folder = f"{TALK}/recordings" if names.label(sample) == TALK else names.label(sample)
         entries.append((names.free(f"{folder}/{stem_of(sample)}"), sample, splits.get(sample.id, "")))
-    lists = manifests.list_files([(path, split) for path, _, split in entries])
-    return Export(entries, itertools.chain(audio_files(store, entries, model.sample_rate), lists))
+    return entries
 
 
-def _edge_impulse(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel) -> Export:
-    names, entries, described = Names(), [], []
+def _speech_commands(
+    store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel, options: ExportOptions
+) -> Export:
+    entries = _by_label(samples, splits)
+
+    def files(contents: Contents) -> Iterator[File]:
+        yield from contents.files(model.sample_rate)
+        yield from manifests.list_files([(path, split) for path, _, split in contents.entries])
+
+    return Export(entries, files(Contents(store, entries, options)))
+
+
+def _edge_impulse(
+    store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel, options: ExportOptions
+) -> Export:
+    names, entries = Names(), []
     for sample in samples:
-        split, label = splits.get(sample.id, ""), names.label(sample)
-        # Edge Impulse holds out its own validation share of the training category.
+        split = splits.get(sample.id, "")
+        # By default, Edge Impulse holds out its own validation share of the training category.
         category = "testing" if split == "testing" else "training"
-        prefix = re.sub(r"[^\w -]", "_", label)
-        path = names.free(f"{category}/{prefix}.{stem_of(sample)}")
-        entries.append((path, sample, split))
+        prefix = re.sub(r"[^\w -]", "_", names.label(sample))
+        entries.append((names.free(f"{category}/{prefix}.{stem_of(sample)}"), sample, split))
+
+    def described(path: str, sample: Sample, split: str) -> dict[str, Any]:
         facts = manifests.facts_of(sample, split)
-        described.append(
-            {
-                "path": path,
-                "name": path.partition("/")[2].removesuffix(".wav"),
-                "category": category,
-                "label": {"type": "label", "label": label},
-                "metadata": {name: text for name, text in facts.items() if text and name not in ("label", "seconds")},
-            }
-        )
-    labels = (manifests.EDGE_IMPULSE_LABELS, json.dumps({"version": 1, "files": described}, indent=1).encode())
-    return Export(entries, itertools.chain(audio_files(store, entries, model.sample_rate), [labels]))
+        return {
+            "path": path,
+            "name": path.partition("/")[2].removesuffix(".wav"),
+            "category": path.partition("/")[0],
+            "label": {"type": "label", "label": names.label(sample)},
+            "metadata": {name: text for name, text in facts.items() if text and name not in ("label", "seconds")},
+        }
+
+    def files(contents: Contents) -> Iterator[File]:
+        yield from contents.files(model.sample_rate)
+        labels = {"version": 1, "files": [described(*entry) for entry in contents.entries]}
+        yield manifests.EDGE_IMPULSE_LABELS, json.dumps(labels, indent=1).encode()
+
+    return Export(entries, files(Contents(store, entries, options)))
 
 
-def _features(store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel) -> Export:
-    entries = [(sample.path.partition("/")[2], sample, splits[sample.id]) for sample in samples if sample.id in splits]
-    if not entries:
+def _features(
+    store: SampleStore, samples: list[Sample], splits: dict[int, str], model: KeywordModel, options: ExportOptions
+) -> Export:
+    clips = [sample for sample in samples if sample.id in splits]
+    if not clips:
         raise DatasetError(f"features are of clips, and there are only {NOISE} and {TALK} recordings; record words")
-    return Export(entries, _feature_files(store, entries, require_front_end(model, "an export of features")))
+    windowed = require_front_end(model, "an export of features")
+    entries = _by_label(clips, splits)
+    return Export(entries, _feature_files(Contents(store, entries, options), len(entries), windowed))
 
 
-def _feature_files(store: SampleStore, entries: list[Entry], model: WindowedModel) -> Iterator[File]:
+def _feature_files(contents: Contents, most: int, model: WindowedModel) -> Iterator[File]:
+    """With the clips, or the export could not be imported."""
     spec, names = model.spec, Names()
-    features = np.empty((len(entries), spec.frames, spec.frontend.n_mfcc), np.float32)
+    features = np.empty((most, spec.frames, spec.frontend.n_features), np.float32)
     on_board: dict[str, Any] = {}
-    for row, (_, sample, _) in enumerate(entries):
-        clip = fit_length(store.audio(sample, model.sample_rate), spec.clip_samples)
-        features[row] = model.front_end.batch(clip[np.newaxis])[0, : spec.frames]
-        if sample.has_board_features:
-            on_board[f"board_features_{row}"] = store.board_features(sample)
+
+    def take_features(sample: Sample, audio: Float32) -> None:
+        row = len(contents.entries) - 1
+        features[row] = model.front_end.batch(fit_length(audio, spec.clip_samples)[np.newaxis])[0, : spec.frames]
+        if sample.has_board_features and (found := contents.board_features(sample)) is not None:
+            on_board[f"board_features_{row}"] = found
+
+    yield from contents.files(model.sample_rate, on_read=take_features)
+    entries = contents.entries
     arrays: dict[str, Any] = {
-        "features": features,
+        "features": features[: len(entries)],
         "labels": [names.label(sample) for _, sample, _ in entries],
         "speakers": [sample.speaker for _, sample, _ in entries],
         "splits": [split for _, _, split in entries],
@@ -130,4 +158,3 @@ def _feature_files(store: SampleStore, entries: list[Entry], model: WindowedMode
     buffer = io.BytesIO()
     np.savez(buffer, **arrays, **on_board)
     yield FEATURES_FILE, buffer.getvalue()
-    yield manifests.metadata_file(entries)

@@ -1,9 +1,7 @@
 """Importing a folder, a zip or one file, in the layout of Speech Commands or of Edge Impulse."""
 
-import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -13,33 +11,18 @@ from service.audio.files import AUDIO_SUFFIXES
 from service.errors import DatasetError
 from service.models.keyword_model import KeywordModel
 from service.progress import track
-from service.samples import archive, layout, manifests
+from service.samples import archive, edge_impulse, feature_files, layout, manifests, quality
+from service.samples.incoming import ImportOptions, new_sample, read_audio_file
 from service.samples.manifests import Facts
-from service.samples.names import ANONYMOUS, MARKER, name_key, number_in, path_name, speaker_in
-from service.samples.sample import LONG_LABELS, SPLITS, Flag, Labeller, NewSample, Origin
-from service.samples.store import SampleStore, decode
+from service.samples.placement import Placement
+from service.samples.sample import NewSample
+from service.samples.store import SampleStore
+
+__all__ = ["ImportOptions", "ImportReport", "check_outside", "import_samples", "read_lone_file"]
 
 _BATCH_SECONDS = 100
-_CATEGORIES = {"train": "training", "test": "testing", **dict(zip(SPLITS, SPLITS, strict=True))}
-_LABELLERS: dict[str, Labeller] = {"model": "model", "unknown": "unknown"}
-_EDGE_IMPULSE_NAME = re.compile(r"([^.]+)\.(.+\.\w+)")
-_UNSUPPORTED_SUFFIXES = {".cbor", ".m4a", ".aac", ".webm", ".wma", ".raw", ".pcm"}
-
-
-@dataclass(frozen=True)
-class ImportOptions:
-    label: str | None = None
-    """For every file, whatever its place."""
-    speaker: str | None = None
-    """For the files that name none."""
-    suggest: bool = False
-    """Let the model label the files that have no label."""
-    device: str = ""
-
-    def __post_init__(self) -> None:
-        for text, what in ((self.label, "label"), (self.speaker, "speaker")):
-            if text is not None:
-                path_name(text, what)
+_MOST_WARNINGS = 100
+_SUFFIXES = {*AUDIO_SUFFIXES, ".raw", ".pcm", *edge_impulse.SUFFIXES}
 
 
 @dataclass
@@ -51,19 +34,22 @@ class ImportReport:
     already_there: int = 0
     refused: list[str] = field(default_factory=list)
     """A file and the reason, for each that was left out."""
+    facts_restored: int = 0
+    """Of those already there: found in the folder with no history, and given the export's."""
+    warnings: list[str] = field(default_factory=list)
 
 
 def import_samples(
-    store: SampleStore, source: Path | bytes, model: KeywordModel, options: ImportOptions
+    store: SampleStore, source: archive.Source, model: KeywordModel, options: ImportOptions
 ) -> ImportReport:
     """Importing the same files again adds nothing, so an interrupted import can be repeated."""
     if isinstance(source, Path):
         check_outside(store, source)
-        if source.suffix.lower() in AUDIO_SUFFIXES and source.is_file():
+        if source.suffix.lower() in _SUFFIXES and source.is_file():
             read = partial(read_bytes, source, limit=archive.MAX_FILE_BYTES, what="file")
-            return _import(store, {PurePosixPath(source.name): read}, model, options)
+            return _Import(store, {PurePosixPath(source.name): read}, model, options).run()
     with archive.opened(source) as readers:
-        return _import(store, readers, model, options)
+        return _Import(store, readers, model, options).run(source.resolve().stem if isinstance(source, Path) else "")
 
 
 def check_outside(store: SampleStore, source: Path) -> None:
@@ -73,89 +59,127 @@ def check_outside(store: SampleStore, source: Path) -> None:
         raise DatasetError(f"{source} is the data folder's own; files put under its samples are found without import")
 
 
-def read_sample(
-    path: PurePosixPath, read: Callable[[], bytes], said: Facts, rate: int, options: ImportOptions, *, flat: bool
+def read_lone_file(
+    path: PurePosixPath, content: bytes, model: KeywordModel, options: ImportOptions, warnings: list[str]
 ) -> NewSample:
-    """`said` is what manifests say of the file; `flat` means that its folder's name is no label."""
-    if ".." in path.parts or path.is_absolute():
-        raise KwscopeError("its path leads out of the dataset")
-    if "refusal" in said:
-        raise KwscopeError(said["refusal"])
-    label, name = _label_and_name(path, flat=flat)
-    label = options.label or said.get("label", label) or None
-    if label is None and not options.suggest:
-        raise KwscopeError("it has no label; put it in a folder named for the word, or give --label or --suggest")
-    origin = Origin(
-        said.get("source", "import")[:200],
-        options.device or said.get("device", "")[:200],
-        said.get("firmware", "")[:200],
-        manifests.number_in_cell(said.get("gain_db", "")),
-    )
-    categories = [said.get("split", ""), *reversed(path.parent.parts[-2:])]
-    return NewSample(
-        label=label and path_name(label, "label"),
-        speaker=path_name(said.get("speaker") or speaker_in(name) or options.speaker or ANONYMOUS, "speaker"),
-        audio=decode(read(), rate),
-        rate=rate,
-        origin=origin,
-        labelled_by="person" if options.label else _LABELLERS.get(said.get("labelled_by", "").lower(), "person"),
-        flags=Flag(Flag.lost_audio * ("lost_audio" in said.get("flags", "").lower())),
-        recorded=manifests.time_in_cell(said.get("recorded", "")),
-        split=next((_CATEGORIES[c.lower()] for c in categories if c.lower() in _CATEGORIES and c != label), None),
-        number=number_in(name),
-    )
+    """One that no manifest describes, and that has no others to be compared with."""
+    place = Placement([path], [model.spec.labels], level=options.label_level).of(path)
+    audio, said = read_audio_file(path, content, model.sample_rate, warnings)
+    return new_sample(audio, model.sample_rate, place, said, options)
 
 
-def _label_and_name(path: PurePosixPath, *, flat: bool) -> tuple[str | None, str]:
-    folder, dotted = path.parent.name, _EDGE_IMPULSE_NAME.fullmatch(path.name)
-    if long_label := next((part for part in path.parent.parts if name_key(part) in LONG_LABELS), None):
-        return long_label, path.name
-    # "test" and "train" may be words, so they are a category only around Edge Impulse's names.
-    if flat or not folder or folder.lower() in SPLITS or (dotted and folder.lower() in _CATEGORIES):
-        return (dotted[1], dotted[2]) if dotted and MARKER not in dotted[1] else (None, path.name)
-    return folder, dotted[2] if dotted and name_key(dotted[1]) == name_key(folder) else path.name
+class _Import:
+    def __init__(
+        self, store: SampleStore, readers: archive.Readers, model: KeywordModel, options: ImportOptions
+    ) -> None:
+        self._store, self._readers, self._model, self._options = store, readers, model, options
+        self._paths = _audio_paths(readers)
+        self._manifests = manifests.Manifests(readers, self._paths)
+        self._features = feature_files.Reader(readers)
+        self._report = ImportReport()
+        self._labels, self._guesses = Counter[str](), Counter[str]()
+        self._batch: list[NewSample] = []
+        self._exported: set[tuple[str, str]] = set()
 
+    def run(self, outer_name: str = "") -> ImportReport:
+        self._store.scan()
+        newest, report = self._store.last_id(), self._report
+        vocabularies = [self._model.spec.labels, layout.labels_in(self._store.root / layout.SAMPLES)]
+        placement = Placement(
+            self._paths,
+            vocabularies,
+            roots=self._manifests.roots,
+            outer_name=outer_name,
+            level=self._options.label_level,
+        )
+        # Of two copies, the one that is stored first is the original.
+        paths = sorted(self._paths, key=lambda path: "duplicate" in self._manifests.of(path).get("flags", ""))
+        for path in track(paths, "Importing"):
+            try:
+                new, said = self._read(path, placement)
+            except KwscopeError as error:
+                report.refused.append(_printable(f"{path}: {str(error).removeprefix(f'{path}: ')}"))
+                continue
+            if self._is_repeat(said):
+                continue
+            # Copies within this import are the dataset's own: they are kept, and flagged.
+            if newest and (copy := self._store.first_copy(new)) and copy <= newest:
+                report.already_there += 1
+                report.facts_restored += manifests.is_exported(said) and self._store.fill_in(copy, new, self._model)
+                continue
+            if new.label and new.labelled_by == "unknown" and "labelled_by" not in said:
+                self._guesses[new.label] += 1
+            self._add(new)
+        self._store_batch()
+        return self._finished()
 
-def _is_flat(paths: list[PurePosixPath]) -> bool:
-    """One folder, as zipping wraps around `<label>.<anything>.wav` files of several labels."""
-    names = [_EDGE_IMPULSE_NAME.fullmatch(path.name) for path in paths if MARKER not in path.name.partition(".")[0]]
-    is_one_folder = len({path.parent for path in paths}) == 1 and len(names) == len(paths)
-    return is_one_folder and all(names) and len({name[1] for name in names if name}) > 1
+    def _read(self, path: PurePosixPath, placement: Placement) -> tuple[NewSample, Facts]:
+        if ".." in path.parts or path.is_absolute():
+            raise KwscopeError("its path leads out of the dataset")
+        rate, warnings = self._model.sample_rate, self._report.warnings
+        audio, own = read_audio_file(path, self._readers[path](), rate, warnings)
+        said = own | self._manifests.of(path, quality.digest_of(audio))
+        new = new_sample(audio, rate, placement.of(path), said, self._options)
+        if holder := said.get("board_features"):
+            try:
+                new = replace(new, board_features=self._features.features(PurePosixPath(holder), said.get("path", "")))
+            except KwscopeError as error:
+                warnings.append(f"{path} comes without the board's features: {error}")
+        return new, said
 
+    def _is_repeat(self, said: Facts) -> bool:
+        """`--repeat` exports one sample several times."""
+        if "id" not in said or "digest" not in said:
+            return False
+        is_repeat = (key := (said["id"], said["digest"])) in self._exported
+        self._exported.add(key)
+        return is_repeat
 
-def _import(store: SampleStore, readers: archive.Readers, model: KeywordModel, options: ImportOptions) -> ImportReport:
-    paths = sorted(path for path in readers if path.suffix.lower() in AUDIO_SUFFIXES | _UNSUPPORTED_SUFFIXES)
-    if not paths:
-        raise DatasetError("there are no audio files to import; expected <label>/<clip>.wav or <label>.<name>.wav")
-    facts, flat = manifests.read_manifests(readers), _is_flat(paths)
-    defaults = {"split": "training"} if manifests.has_list_files(readers) else {}
-    store.scan()
-    newest = store.last_id()
-    report, labels, batch = ImportReport(), Counter[str](), list[NewSample]()
-
-    def store_batch() -> None:
-        for sample in store.add(batch, model) if batch else []:
-            labels[sample.label] += 1
-            report.flagged += bool(sample.flags)
-            report.model_labelled += sample.labelled_by == "model"
-        batch.clear()
-
-    for path in track(paths, "Importing"):
-        said = defaults | facts.get(manifests.path_key(path), {})
-        try:
-            new = read_sample(path, readers[path], said, model.sample_rate, options, flat=flat)
-        except KwscopeError as error:
-            report.refused.append(f"{path}: {error}".encode(errors="replace").decode())
-            continue
-        # Copies within this import are the dataset's own: they are kept, and flagged.
-        if newest and (copy := store.first_copy(new)) and copy <= newest:
-            report.already_there += 1
-            continue
+    def _add(self, new: NewSample) -> None:
+        batch = self._batch
         batch.append(new)
         if len(batch) >= _BATCH_SECONDS or sum(len(one.audio) for one in batch) >= _BATCH_SECONDS * new.rate:
-            store_batch()
-    store_batch()
-    report.imported, report.labels = labels.total(), dict(labels)
-    if not report.imported and not report.already_there:
-        raise DatasetError(f"none of the {len(paths)} files can be imported; the first: {report.refused[0]}")
-    return report
+            self._store_batch()
+
+    def _store_batch(self) -> None:
+        for sample in self._store.add(self._batch, self._model) if self._batch else []:
+            self._labels[sample.label] += 1
+            self._report.flagged += bool(sample.flags)
+            self._report.model_labelled += sample.labelled_by == "model"
+        self._batch.clear()
+
+    def _finished(self) -> ImportReport:
+        report = self._report
+        report.imported, report.labels = self._labels.total(), dict(self._labels)
+        if not report.imported and not report.already_there:
+            raise DatasetError(f"none of the {len(self._paths)} files can be imported; the first: {report.refused[0]}")
+        warnings = [*self._manifests.warnings(), *report.warnings]
+        if self._guesses:
+            warnings.insert(
+                0,
+                f"the labels of {self._guesses.total()} samples ({', '.join(list(self._guesses)[:5])}) are guessed "
+                "from the names of folders or files, and are stored as no person's; confirm or relabel them",
+            )
+        more = [f"there are {len(warnings) - _MOST_WARNINGS} more warnings"] * (len(warnings) > _MOST_WARNINGS)
+        report.warnings = [*map(_printable, warnings[:_MOST_WARNINGS]), *more]
+        return report
+
+
+def _audio_paths(readers: archive.Readers) -> list[PurePosixPath]:
+    def may_be_audio(path: PurePosixPath) -> bool:
+        if path.suffix.lower() != ".json":
+            return path.suffix.lower() in _SUFFIXES
+        try:
+            return edge_impulse.is_sample(readers[path]())
+        except KwscopeError:
+            return True  # To be refused by name.
+
+    if paths := sorted(filter(may_be_audio, readers)):
+        return paths
+    if any(path.name == "features.npz" for path in readers):
+        raise DatasetError("this export holds features and no audio; export the samples again, and import that")
+    raise DatasetError("there are no audio files to import; expected <label>/<clip>.wav or <label>.<name>.wav")
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()

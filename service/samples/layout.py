@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from service.output_files import write_draft
+from service.output_files import patiently, written_draft
 from service.samples.sample import TALK
 
 SAMPLES = "samples"
@@ -45,6 +45,17 @@ def all_folders(root: Path) -> list[str]:
     return folders + [TALK_FOLDER] * (root / TALK_FOLDER).is_dir()
 
 
+def has_stored_samples(root: Path) -> bool:
+    """Whether kwscope has worked in the folder, rather than only a person who put files there."""
+    return (root / TRASH).is_dir() or ((root / DRAFTS).is_dir() and bool(all_folders(root) or broken_link(root)))
+
+
+def broken_link(root: Path, folder: str = SAMPLES) -> Path | None:
+    """The part of `folder` that is a link to a place that is away."""
+    paths = (root / folder, (root / folder).parent, root)
+    return next((path for path in paths if path.is_symlink() and not path.exists()), None)
+
+
 def is_empty(folder: Path) -> bool:
     with os.scandir(folder) as entries:
         return next(entries, None) is None
@@ -73,11 +84,15 @@ def move(source: Path, path: Path) -> None:
     if os.path.lexists(path):
         raise FileExistsError(path)
     if source.parent.stat().st_dev == path.parent.stat().st_dev:
-        source.rename(path)
-    else:
-        _copy(source, path)
+        patiently(lambda: source.rename(path))
+        return
+    _copy(source, path)
+    try:
         sync_folder(path.parent)
-        source.unlink()
+        patiently(source.unlink)
+    except OSError:
+        path.unlink()
+        raise
 
 
 def sync_folder(folder: Path) -> None:
@@ -91,8 +106,5 @@ def sync_folder(folder: Path) -> None:
 
 
 def _copy(source: Path, path: Path) -> None:
-    draft = write_draft(path.parent, source.read_bytes())
-    try:
+    with written_draft(path.parent, source.read_bytes()) as draft:
         move(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -3,17 +3,18 @@
 import contextlib
 import csv
 import io
-import json
+import itertools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
 from frontend_dsp.delimited_text import find_separator, split_cells
 from frontend_dsp.text_files import decode_text
 from service.errors import DatasetError
+from service.samples import edge_impulse
 from service.samples.archive import File, Readers
 from service.samples.names import name_key
 from service.samples.sample import Sample
@@ -22,7 +23,11 @@ METADATA = "metadata.csv"
 EDGE_IMPULSE_LABELS = "info.labels"
 FORMAT_VERSION = 1
 Facts = dict[str, str]
-"""By the column names of `metadata.csv`; `refusal` says why the file cannot be imported."""
+"""By the column names of `metadata.csv`.
+
+Its label is `table_label`, and `label` is one that overrules the file's place. `refusal` says why there can be none.
+`unlisted_split` is the split of a file of which nothing else names one.
+"""
 Entry = tuple[str, Sample, str]
 """A file's name in an export, its sample and its split."""
 
@@ -30,11 +35,15 @@ _LISTS = {"validation_list.txt": "validation", "testing_list.txt": "testing"}
 _COLUMNS = (
     *("path", "label", "speaker", "split", "seconds", "flags", "labelled_by"),
     *("source", "device", "firmware", "gain_db", "recorded", "format_version"),
+    *("heard", "heard_score", "board_features", "id", "digest"),
 )
+_TABLE_ONLY = ("path", "board_features")
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+@\t\r-]")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 20
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FIRST_TIME, _LAST_TIME = ((datetime(*day, tzinfo=UTC) - _EPOCH).total_seconds() for day in ((1, 1, 2), (9999, 12, 31)))
 
 
 def as_text_cell(text: str) -> str:
@@ -42,24 +51,38 @@ def as_text_cell(text: str) -> str:
 
 
 def facts_of(sample: Sample, split: str) -> Facts:
-    texts = {
-        name: getattr(sample, name) for name in ("label", "speaker", "labelled_by", "source", "device", "firmware")
-    }
+    names = ("label", "speaker", "labelled_by", "source", "device", "firmware", "heard", "digest")
+    # With a NUL in it, the table would not be read as text.
+    texts = {name: (getattr(sample, name) or "").replace("\0", "\N{REPLACEMENT CHARACTER}") for name in names}
     return texts | {
         "split": split,
         "seconds": f"{sample.seconds:.3f}",
         "flags": " ".join(sample.flags),
-        "gain_db": f"{sample.gain_db:g}",
-        "recorded": datetime.fromtimestamp(max(0, sample.recorded), UTC).isoformat(timespec="seconds"),
+        "gain_db": str(float(sample.gain_db)).removesuffix(".0"),
+        "recorded": time_cell(sample.recorded),
+        "heard_score": "" if sample.heard_score is None else str(sample.heard_score),
+        "id": str(sample.id),
+        "format_version": str(FORMAT_VERSION),
     }
 
 
-def metadata_file(entries: Sequence[Entry]) -> File:
+def time_cell(time: float) -> str:
+    """`fromtimestamp` stops at the year 3001 on Windows, and a file's time may be anything."""
+    return (_EPOCH + timedelta(seconds=min(max(_FIRST_TIME, time), _LAST_TIME))).isoformat()
+
+
+def is_exported(said: Facts) -> bool:
+    """Whether kwscope wrote what is said."""
+    return "format_version" in said
+
+
+def metadata_file(entries: Sequence[Entry], feature_holders: Mapping[str, str]) -> File:
+    """`feature_holders` gives, by a clip's path, the file that has the board's features of it."""
     text = io.StringIO()
     writer = csv.DictWriter(text, _COLUMNS)
     writer.writeheader()
     for path, sample, split in entries:
-        row = facts_of(sample, split) | {"path": path, "format_version": str(FORMAT_VERSION)}
+        row = facts_of(sample, split) | {"path": path, "board_features": feature_holders.get(path, "")}
         writer.writerow({k: cell if k == "gain_db" else as_text_cell(cell) for k, cell in row.items()})
     return METADATA, text.getvalue().encode()
 
@@ -83,12 +106,50 @@ def read_manifests(readers: Readers) -> dict[str, Facts]:
             else:
                 found = (row for row in (_metadata_rows if name == METADATA else _edge_impulse_rows)(text, path))
             for file, said in found:
+                if "board_features" in said:
+                    said["board_features"] = str(path.parent / said["board_features"])
                 facts[path_key(path.parent / file.replace("\\", "/"))] |= said
     return facts
 
 
-def has_list_files(readers: Readers) -> bool:
-    return any(path.name.lower() in _LISTS and read().strip() for path, read in readers.items())
+class Manifests:
+    """What is said of each of `paths`, even if it has been converted or moved since."""
+
+    def __init__(self, readers: Readers, paths: Sequence[PurePosixPath]) -> None:
+        self._unmatched = read_manifests(readers)
+        lists = [path for path in readers if path.name.lower() in _LISTS]
+        self.roots = [path.parent.parts for path in lists]
+        """The folders that have list files."""
+        self._defaults = {"unlisted_split": "training"} if any(readers[path]().strip() for path in lists) else {}
+        self._facts = {path: said for path in paths if (said := self._unmatched.pop(path_key(path), None))}
+        by_stem = {key.rpartition(".")[0]: key for key in self._unmatched}
+        for path in (path for path in paths if path not in self._facts):
+            if key := by_stem.pop(path_key(path).rpartition(".")[0], None):
+                self._facts[path] = self._unmatched.pop(key)
+        self._by_digest = {said["digest"]: key for key, said in self._unmatched.items() if "digest" in said}
+        self._let_tables_label()
+
+    def of(self, path: PurePosixPath, digest: str | None = None) -> Facts:
+        """A row whose own file is gone goes to the first file with its audio."""
+        if digest and path not in self._facts and (key := self._by_digest.pop(digest, None)):
+            self._facts[path] = {name: cell for name, cell in self._unmatched.pop(key).items() if name != "label"}
+        return self._defaults | self._facts.get(path, {})
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{len(self._unmatched):,} of the files that the lists or tables name are not there, such as {first}"
+            for first in itertools.islice(self._unmatched, 1)
+        ]
+
+    def _let_tables_label(self) -> None:
+        """Another program's column may hold class numbers, so it counts only where the folders cannot be the labels."""
+        in_folder: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
+        labelled = {path: said for path, said in self._facts.items() if "table_label" in said}
+        for path, said in labelled.items():
+            in_folder[path.parent].add(name_key(said["table_label"]))
+        for path, said in labelled.items():
+            if is_exported(said) or len(in_folder[path.parent]) > 1 or not path.parent.name:
+                said.setdefault("label", said["table_label"])
 
 
 def path_key(path: PurePosixPath) -> str:
@@ -132,9 +193,8 @@ def _metadata_rows(text: str, path: PurePosixPath) -> Iterator[tuple[str, Facts]
                 }
                 if number_in_cell(cells.get("format_version", "")) > FORMAT_VERSION:
                     raise DatasetError(f"{path} is of a later format version; upgrade kwscope, or remove that file")
-                # Folders and names give the labels; a stale table must not undo a move by hand.
                 if "path" in cells:
-                    yield cells["path"], {name: cell for name, cell in cells.items() if name != "label"}
+                    yield cells["path"], {"table_label" if k == "label" else k: cell for k, cell in cells.items()}
             return
 
 
@@ -144,15 +204,16 @@ def _column_names(cells: Sequence[str]) -> list[str]:
 
 def _edge_impulse_rows(text: str, path: PurePosixPath) -> Iterator[tuple[str, Facts]]:
     try:
-        for entry in json.loads(text)["files"]:
-            said = {k: v for k, v in (entry.get("metadata") or {}).items() if k in _COLUMNS and isinstance(v, str)}
-            label = entry.get("label") or {}
-            if label.get("type") == "multi-label":
+        for entry in edge_impulse.label_entries(text):
+            metadata = (entry.get("metadata") or {}).items()
+            said = {k: v for k, v in metadata if k in _COLUMNS and k not in _TABLE_ONLY and isinstance(v, str)}
+            labels = edge_impulse.labels_of(entry)
+            if len(labels) != 1 and (entry.get("label") or {}).get("type") == "multi-label":
                 said["refusal"] = "it has several labels; cut it on the Collect page, or in Edge Impulse"
-            # Edge Impulse has no validation set of its own, so an export's metadata names that one.
+            # An export puts validation clips in the training category, and its metadata names them.
             if not (said.get("split") == "validation" and entry.get("category") == "training"):
                 said["split"] = str(entry.get("category"))
-            said["label"] = str(label["label"]) if label.get("type") == "label" and label["label"] is not None else ""
+            said["label"] = min(labels, default="")
             yield str(entry["path"]), said
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise DatasetError(f"{path} is not an Edge Impulse label file ({error!r:.80}); mend or remove it") from None

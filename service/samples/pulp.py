@@ -6,6 +6,7 @@ it finds all ten words, and draws a second of noise from files that must be long
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from frontend_dsp import AudioError
@@ -16,7 +17,7 @@ from service.errors import DatasetError
 from service.models.labels import SILENCE, UNKNOWN, role_of
 from service.samples import manifests
 from service.samples.archive import File
-from service.samples.export_plan import Export, ExportOptions, Names, audio_files, stem_of
+from service.samples.export_plan import Contents, Export, ExportOptions, Names, stem_of
 from service.samples.manifests import Entry
 from service.samples.names import MARKER, name_key, number_in, portable
 from service.samples.sample import NOISE, TALK, Sample
@@ -50,9 +51,14 @@ def training_set(store: SampleStore, samples: list[Sample], splits: dict[int, st
             entries += [(names.free(f"{stem}_r{n}" if n else stem), sample, split) for n in range(copies)]
     _check_loadable([*merged, *(path for path, _, _ in entries)])
     listed = [(path, split_by_name(path.partition("/")[2])) for path in merged if not path.startswith(f"{NOISE}/")]
-    lists = manifests.list_files([*listed, *((path, split) for path, _, split in entries)])
-    files = itertools.chain(merged.items(), audio_files(store, entries, RATE), lists)
-    return Export(entries, files, [f"{count} {what} are left out" for what, count in left_out.items()], len(merged))
+
+    def files(contents: Contents) -> Iterator[File]:
+        yield from merged.items()
+        yield from contents.files(RATE)
+        yield from manifests.list_files([*listed, *((path, split) for path, _, split in contents.entries)])
+
+    warnings = [f"{count} {what} are left out" for what, count in left_out.items()]
+    return Export(entries, files(Contents(store, entries, options)), warnings, len(merged))
 
 
 def on_device_set(store: SampleStore, samples: list[Sample], options: ExportOptions) -> Export:
@@ -79,7 +85,8 @@ def on_device_set(store: SampleStore, samples: list[Sample], options: ExportOpti
     warnings = [f"{flagged} flagged clips were needed to fill the set"] * bool(flagged)
     noises = [noise for noise in by_word[NOISE].values() if noise.seconds >= 1]
     entries += [(f"{_WAV_FOLDER}/noise.wav", noise, "") for noise in noises[:1]]
-    return Export(entries, itertools.chain(audio_files(store, entries, RATE, length=RATE), headers), warnings)
+    files = Contents(store, entries, options).files(RATE, length=RATE)
+    return Export(entries, itertools.chain(files, headers), warnings)
 
 
 def _hashing_to(split: str, speaker: str) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 from frontend_dsp import resample
 from frontend_dsp.arrays import INT16_FULL_SCALE, Float32, to_int16
 from service.models.keyword_model import KeywordModel
-from service.models.labels import SILENCE, class_of, is_keyword, role_of
-from service.samples.sample import NO_FLAGS, TALK, Flag
+from service.models.labels import SILENCE, class_of, is_keyword, label_key, role_of
+from service.samples.sample import LONG_LABELS, NO_FLAGS, TALK, Flag, Opinion
 
 QUIET_PEAK_DB = -40
 CONFIDENT_SCORE = 0.9
@@ -32,12 +32,6 @@ class Measures:
     faults: Flag
     """Whatever the label; see `faults_that_matter`."""
     digest: str
-
-
-@dataclass(frozen=True)
-class Opinion:
-    label: str
-    score: float
 
 
 def measure(audio: Float32, rate: int) -> Measures:
@@ -79,6 +73,13 @@ def disagreement(model: KeywordModel, opinion: Opinion, label: str) -> Flag:
     # Silence taken for an unknown word, or the reverse, fires nothing.
     differs = opinion.label != wanted and (is_keyword(wanted) or is_keyword(opinion.label))
     return Flag.model_disagrees if differs else NO_FLAGS
+
+
+def disagreement_on_record(heard: str | None, score: float | None, label: str) -> Flag:
+    """With no model at hand, and so no list of its classes: it was sure of a keyword, and of another one."""
+    if heard is None or (score or 0) < CONFIDENT_SCORE or label in LONG_LABELS:
+        return NO_FLAGS
+    return Flag.model_disagrees if is_keyword(heard) and label_key(heard) != label_key(label) else NO_FLAGS
 
 
 def _is_loud_at_an_edge(audio: Float32, rate: int) -> bool:

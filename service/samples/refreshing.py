@@ -5,6 +5,7 @@ import threading
 import time
 
 from frontend_dsp import KwscopeError
+from service.samples import notices
 from service.samples.store import SampleStore
 
 logger = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ class Refresher:
         self._idle = threading.Event()
         self._idle.set()
         self._deadline = 0.0
+        self._logged: list[str] = []
 
     def refresh(self, *, thorough: bool = False) -> bool:
         """Scan if the folder has changed. Returns whether a scan is still under way."""
@@ -35,6 +37,10 @@ class Refresher:
         try:
             self._store.scan(thorough=thorough)
             self.problem = None
+            losses = notices.losses(self._store)
+            for loss in (loss for loss in losses if loss not in self._logged):
+                logger.warning("%s", loss)
+            self._logged = losses
         except KwscopeError as error:
             logger.info("scan failed: %s", error)
             self.problem = str(error)

@@ -12,6 +12,9 @@ TALK = "_talk_"
 LONG_LABELS = (NOISE, TALK)
 """Recordings of any length, rather than clips of a class."""
 
+FOUND = "folder"
+"""The source of a file that a scan found, of which nothing else is known."""
+
 MAX_SAMPLE_SECONDS = 600
 SPLITS = ("training", "validation", "testing")
 Labeller = Literal["person", "model", "unknown"]
@@ -47,6 +50,14 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Opinion:
+    """A model's likeliest class."""
+
+    label: str
+    score: float
+
+
+@dataclass(frozen=True)
 class NewSample:
     audio: Float32
     rate: int
@@ -63,6 +74,10 @@ class NewSample:
     number: int | None = None
     """Used in the file's name if it is free."""
     board_features: Float32 | None = None
+    opinion: Opinion | None = None
+    """What a model heard earlier. It is then not asked again, and `flags` says whether it disagreed."""
+    is_confirmed: bool = False
+    """A person stands by the label, whatever the model hears."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +107,8 @@ class Sample:
     deleted: bool
     digest: str
     """Of the 16-bit samples."""
+    missing: bool = False
+    """Its file is not there, or cannot be read."""
 
     @property
     def file_name(self) -> str:
@@ -114,3 +131,5 @@ class Selection:
     labelled_by: Labeller | None = None
     deleted: bool = False
     """Choose from the trash instead."""
+    missing: bool = False
+    """Choose from the samples whose files are missing instead, in the trash or not."""

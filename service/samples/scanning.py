@@ -1,4 +1,4 @@
-"""Bringing the catalogue into line with the folder, which is the truth."""
+"""Bringing the catalogue into line with the folder, which is the truth. No fact is dropped for a file that is away."""
 
 import contextlib
 import os
@@ -11,12 +11,13 @@ from sqlite3 import Connection, Row
 from frontend_dsp import AudioError
 from service.audio.dataset import split_by_name
 from service.audio.files import AUDIO_SUFFIXES, AudioFile, read_audio
+from service.output_files import remove_abandoned_drafts
 from service.progress import track
-from service.samples import catalogue, layout
+from service.samples import catalogue, layout, missing
 from service.samples.catalogue import Columns
 from service.samples.database import Database
-from service.samples.quality import Measures, faults_that_matter, measure
-from service.samples.sample import MAX_SAMPLE_SECONDS, Flag, Origin
+from service.samples.quality import Measures, disagreement_on_record, faults_that_matter, measure
+from service.samples.sample import FOUND, MAX_SAMPLE_SECONDS, Flag, Origin
 
 _BATCH = 500
 # File times are coarse (2 s on FAT), and a file may still be on its way: so recent a stamp proves nothing.
@@ -56,44 +57,43 @@ class _Scan:
         self._root = root
         self._database = database
         self._strangers: list[_File] = []
-        self._missing: defaultdict[str, list[Row]] = defaultdict(list)
-        """Rows whose file is not in its place, by their audio."""
+        self._gone: list[Row] = []
         self._unreadable: defaultdict[str, list[str]] = defaultdict(list)
         self._unsettled: set[str] = set()
 
     def run(self, folders: list[str]) -> None:
         stamps = {folder: self._compare(folder) for folder in folders}
+        if self._gone:
+            with self._database.writing() as connection:
+                for row in self._gone:
+                    if self._is_still_gone(connection, row):
+                        missing.set_aside(connection, row["id"])
         for start in track(range(0, len(self._strangers), _BATCH), "Reading the samples folder"):
             measured = [(file, self._measure(file)) for file in self._strangers[start : start + _BATCH]]
-            if readable := [(file, measures) for file, measures in measured if measures]:
+            if readable := [(file, _columns(file, measures)) for file, measures in measured if measures]:
                 with self._database.writing() as connection:
-                    for file, measures in readable:
-                        self._adopt(connection, file, measures)
+                    self._adopt(connection, readable)
         with self._database.writing() as connection:
-            for row in (row for rows in self._missing.values() for row in rows):
-                if self._is_still_missing(connection, row):
-                    catalogue.remove(connection, row["id"])
             for folder, stamp in stamps.items():
                 if stamp is None:
                     catalogue.forget_folder(connection, folder)
                 else:
                     trusted = None if folder in self._unsettled else stamp
                     catalogue.set_stamp(connection, folder, trusted, self._unreadable[folder])
-        self._remove_abandoned_drafts()
+        remove_abandoned_drafts(self._root / layout.DRAFTS, _ABANDONED_DRAFT_SECONDS)
 
     def _compare(self, folder: str) -> int | None:
         stamp = layout.stamp_of(self._root / folder)
         if stamp and _is_recent(stamp):
             self._unsettled.add(folder)
         with self._database.reading() as connection:
-            query = "SELECT id, folder, name, size, modified, digest FROM samples WHERE folder = ?"
+            query = "SELECT id, folder, name, size, modified FROM samples WHERE folder = ?"
             rows = {row["name"]: row for row in connection.execute(query, [folder]).fetchall()}
         for file in self._files(folder):
             row = rows.pop(file.name, None)
             if row is None or not _is_same(row, file.status):
                 self._strangers.append(file)
-        for row in rows.values():
-            self._missing[row["digest"]].append(row)
+        self._gone += rows.values()
         return stamp
 
     def _files(self, folder: str) -> list[_File]:
@@ -117,51 +117,65 @@ class _Scan:
                 if _is_recent(file.status.st_mtime_ns):
                     self._unsettled.add(file.folder)
                 with self._database.writing() as connection:
-                    if row := _row_at(connection, file):
-                        catalogue.remove(connection, row["id"])
+                    if row := catalogue.row_at(connection, file.folder, file.name):
+                        missing.set_aside(connection, row["id"], in_place=True)
             return None
 
-    def _adopt(self, connection: Connection, file: _File, measures: Measures) -> None:
-        row = _row_at(connection, file)
+    def _adopt(self, connection: Connection, files: list[tuple[_File, Columns]]) -> None:
+        """Facts follow the audio, so that files may swap names. Only where none has it do they stay with the name."""
+        unplaced = [(file, columns) for file, columns in files if self._needs_a_row(connection, file, columns)]
+        unknown = []
+        for file, columns in unplaced:
+            if row := self._row_with_audio(connection, file, columns["digest"]):
+                missing.bring_back(connection, row, columns | _what_survives(row, columns))
+            else:
+                unknown.append((file, columns))
+        for file, columns in unknown:
+            if (row := missing.last_at(connection, file.folder, file.name)) and row["in_place"]:
+                missing.bring_back(connection, row, columns | _what_survives(row, columns))
+            else:
+                flags = faults_that_matter(Flag(columns["faults"]), columns["label"])
+                history = {"flags": int(flags), "labelled_by": "unknown", "recorded": file.status.st_mtime}
+                catalogue.insert(connection, columns | history | vars(Origin(FOUND)))
+
+    def _needs_a_row(self, connection: Connection, file: _File, columns: Columns) -> bool:
+        """The row in its place is kept if the audio is the same, and else set aside."""
+        row = catalogue.row_at(connection, file.folder, file.name)
         # A writer may have catalogued or moved it since the folder was listed.
         if (row and _is_same(row, file.status)) or not (self._root / file.folder / file.name).exists():
-            return
-        row = row or self._moved_row(connection, file, measures)
-        columns = catalogue.place_columns(file.folder, file.name, file.status) | catalogue.measure_columns(measures)
-        columns["split"] = split_by_name(file.name)
-        if row:
-            catalogue.update(connection, row["id"], columns | _what_survives(row, columns))
-        else:
-            flags = faults_that_matter(measures.faults, columns["label"])
-            history = {"flags": int(flags), "labelled_by": "unknown", "recorded": file.status.st_mtime}
-            catalogue.insert(connection, columns | history | vars(Origin("folder")))
-
-    def _moved_row(self, connection: Connection, file: _File, measures: Measures) -> Row | None:
-        rows = self._missing.get(measures.digest, [])
-        while rows:
-            # Among copies of the same audio, a move keeps the file's time.
-            row = rows.pop(next((i for i, row in enumerate(rows[:_BATCH]) if _is_same(row, file.status)), 0))
-            if self._is_still_missing(connection, row):
-                return catalogue.row_of(connection, row["id"])
-        return None
-
-    def _is_still_missing(self, connection: Connection, row: Row) -> bool:
-        now = catalogue.row_of(connection, row["id"])
-        if now is None or (now["folder"], now["name"]) != (row["folder"], row["name"]):
             return False
+        if row and row["digest"] == columns["digest"]:
+            catalogue.update(connection, row["id"], columns | _what_survives(row, columns))
+            return False
+        if row:
+            missing.set_aside(connection, row["id"], in_place=True)
+        return True
+
+    def _row_with_audio(self, connection: Connection, file: _File, digest: str) -> Row | None:
+        rows = missing.with_audio(connection, digest)
+        if own := [row for row in rows if (row["folder"], row["name"]) == (file.folder, file.name)]:
+            return own[0]
+        # A copy must not take the facts of a file that has come back too. Among the rest, a move keeps the file's time.
+        rows.sort(key=lambda row: not _is_same(row, file.status))
+        return next((row for row in rows if not self._awaits_its_file(connection, row)), None)
+
+    def _awaits_its_file(self, connection: Connection, row: Row) -> bool:
+        return (
+            not row["in_place"] and self._is_there(row) and not catalogue.row_at(connection, row["folder"], row["name"])
+        )
+
+    def _is_still_gone(self, connection: Connection, row: Row) -> bool:
+        now = catalogue.row_at(connection, row["folder"], row["name"])
+        return now is not None and now["id"] == row["id"] and not self._is_there(row)
+
+    def _is_there(self, row: Row) -> bool:
         path = self._root / row["folder"] / row["name"]
         # Where case is ignored, a file that was renamed to another case still answers to its old name.
-        return not (
+        return (
             path.is_file()
             and row["folder"] in layout.all_folders(self._root)
             and any(other.name == path.name for other in path.parent.iterdir())
         )
-
-    def _remove_abandoned_drafts(self) -> None:
-        for draft in (self._root / layout.DRAFTS).glob(".*.part"):
-            with contextlib.suppress(OSError):
-                if time.time() - draft.stat().st_mtime > _ABANDONED_DRAFT_SECONDS:
-                    draft.unlink()
 
 
 def _what_survives(row: Row, columns: Columns) -> Columns:
@@ -169,6 +183,8 @@ def _what_survives(row: Row, columns: Columns) -> Columns:
     same_audio, same_label = row["digest"] == columns["digest"], row["label_key"] == columns["label_key"]
     faults = Flag(row["faults"] if same_audio else columns["faults"] | row["faults"] & Flag.lost_audio)
     flags = row["flags"] if same_audio and same_label else faults_that_matter(faults, columns["label"])
+    if same_audio and not same_label:
+        flags |= disagreement_on_record(row["heard"], row["heard_score"], columns["label"])
     return {
         "faults": int(faults),
         "flags": int(flags),
@@ -177,9 +193,9 @@ def _what_survives(row: Row, columns: Columns) -> Columns:
     } | ({} if same_audio else {"heard": None, "heard_score": None})
 
 
-def _row_at(connection: Connection, file: _File) -> Row | None:
-    query = "SELECT * FROM samples WHERE folder = ? AND name = ?"
-    return connection.execute(query, [file.folder, file.name]).fetchone()
+def _columns(file: _File, measures: Measures) -> Columns:
+    place = catalogue.place_columns(file.folder, file.name, file.status)
+    return place | catalogue.measure_columns(measures) | {"split": split_by_name(file.name)}
 
 
 def _is_same(row: Row, status: os.stat_result) -> bool:

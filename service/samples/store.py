@@ -1,43 +1,45 @@
 """The samples of one data folder. Any thread, and any number of processes, may use it at once."""
 
 import contextlib
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from sqlite3 import Row
 from typing import TypeVar
 
-from frontend_dsp import AudioError, KwscopeError
-from frontend_dsp.arrays import Float32, as_samples, to_int16
-from service.audio.dataset import split_by_name
-from service.audio.files import AudioFile, encode_wav, read_audio
+from frontend_dsp import AudioError, KwscopeError, resample
+from frontend_dsp.arrays import Float32
+from service.audio.files import AudioFile, read_audio
 from service.errors import NotFound, StorageError
 from service.models.keyword_model import KeywordModel
-from service.output_files import write_draft
 from service.progress import track
-from service.samples import catalogue, layout, quality, scanning
+from service.samples import arrivals, catalogue, layout, missing, quality, scanning, undoing
+from service.samples.catalogue import Columns
 from service.samples.changes import Change, changing
 from service.samples.database import DamagedCatalogue, Database
 from service.samples.names import name_key, path_name
-from service.samples.sample import LONG_LABELS, MAX_SAMPLE_SECONDS, Flag, Labeller, NewSample, Origin, Sample, Selection
+from service.samples.sample import (
+    FOUND,
+    LONG_LABELS,
+    MAX_SAMPLE_SECONDS,
+    Flag,
+    Labeller,
+    NewSample,
+    Opinion,
+    Origin,
+    Sample,
+    Selection,
+)
 
 SHORTEST_TRIM_SECONDS = 0.05
 # A long job lets other writers in this often.
 _BATCH = 200
+_MOVES_FOLLOWED = 5
 
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class _Draft:
-    path: Path
-    new: NewSample
-    label: str
-    columns: catalogue.Columns
-
-
-def decode(audio_file: Path | bytes, rate: int) -> Float32:
+def decode(audio_file: Path | bytes, rate: int, name: str | None = None, warnings: list[str] | None = None) -> Float32:
     """An audio file as a sample's audio. 16-bit mono at `rate` passes through unchanged."""
     too_long = f"the audio is longer than the limit of {MAX_SAMPLE_SECONDS} s for a sample; cut it"
     with AudioFile(audio_file) as file:
@@ -52,7 +54,10 @@ def decode(audio_file: Path | bytes, rate: int) -> Float32:
 
 
 class SampleStore:
-    """Making one touches no file. When a method that changes something returns, the change is on disk for good."""
+    """Making one touches no file. When a method that changes something returns, the change is on disk for good.
+
+    A method that is given an `undo` token, from `undoing.new_token`, can be taken back with it.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -93,7 +98,13 @@ class SampleStore:
         for deleted in (False, True):
             for sample in self.find(Selection(ids=(sample_id,), deleted=deleted)):
                 return sample
+        for sample in self.find(Selection(ids=(sample_id,), missing=True)):
+            raise NotFound(f"the file of sample {sample_id} is missing or unreadable; put {sample.path} back")
         raise NotFound(f"there is no sample {sample_id}; list the samples again")
+
+    def last_rebuild(self) -> tuple[float, str] | None:
+        with self._database.reading() as connection:
+            return catalogue.last_rebuild(connection)
 
     def last_id(self) -> int:
         """Every sample that is added from now on has a higher one."""
@@ -108,71 +119,117 @@ class SampleStore:
     def audio(self, sample: Sample, rate: int | None = None) -> Float32:
         return read_audio(self.root / sample.path, rate or sample.rate)
 
+    def audio_wherever(self, sample: Sample, rate: int) -> Float32:
+        """For long work, during which the sample may be moved and another may take its name."""
+        for _ in range(_MOVES_FOLLOWED):
+            with contextlib.suppress(AudioError):
+                if quality.digest_of(audio := self.audio(sample)) == sample.digest:
+                    return resample(audio, sample.rate, rate)
+            # A scan waits for a writer that has moved the file, and finds a move by hand.
+            with contextlib.suppress(StorageError):
+                self.scan(thorough=False)
+            if sample == (sample := self.get(sample.id)):
+                break
+        return self.audio(sample, rate)
+
     def board_features(self, sample: Sample) -> Float32 | None:
         with self._database.reading() as connection:
             return catalogue.board_features(connection, sample.id)
 
     def add(self, samples: Sequence[NewSample], model: KeywordModel | None = None) -> list[Sample]:
         """All are stored, or none. `model` gives its opinion of each, and its spelling of its own labels."""
-        with self._database.explained(), contextlib.ExitStack() as drafts:
-            written = [self._write_draft(new, model, drafts) for new in samples]
-            return _outlasting_damage(lambda: self._publish(written, model))
+        return self._add(samples, model, lambda _change, _added: None)
+
+    def fill_in(self, sample_id: int, new: NewSample, model: KeywordModel) -> bool:
+        """Give a sample that was only found in the folder the facts of `new`, which has its audio and label."""
+        if self.get(sample_id).source != FOUND or new.origin.source == FOUND:
+            return False
+        columns = arrivals.judge(new, new.audio, model)[1] | ({"split": new.split} if new.split else {})
+        with self._database.writing() as connection:
+            if row := catalogue.row_of(connection, sample_id):
+                if row["labelled_by"] == "person":  # Since it was found, and so later than the export.
+                    columns |= {name: row[name] for name in ("labelled_by", "flags")}
+                catalogue.update(connection, sample_id, columns)
+                if new.board_features is not None:
+                    catalogue.store_board_features(connection, sample_id, new.board_features)
+        return True
 
     def relabel(
-        self, selection: Selection, label: str, model: KeywordModel | None = None, by: Labeller = "person"
+        self,
+        selection: Selection,
+        label: str,
+        model: KeywordModel | None = None,
+        by: Labeller = "person",
+        undo: str | None = None,
     ) -> list[int]:
-        """Like the methods below, it returns the ids that it changed."""
-        label = path_name(label, "label")
+        """Like the methods below, it returns the ids that it changed. `model` says whether it disputes the label."""
+        label, selection = path_name(label, "label"), replace(selection, deleted=False)
+        opinions = {}
+        if model and name_key(label) not in LONG_LABELS:
+            opinions = self._opinions(self.find(selection), model)
 
-        def edit(change: Change, row: Row) -> catalogue.Columns:
-            spelt = change.spelling(label, _spellings(model))
+        def edit(change: Change, row: Row) -> Columns:
+            spelt = change.spelling(label, arrivals.spellings(model))
+            columns = change.move(row, layout.folder_of(spelt)) | {"labelled_by": by}
+            if name_key(spelt) == row["label_key"]:
+                return columns
             flags = quality.faults_that_matter(Flag(row["faults"]), spelt)
-            return change.move(row, layout.folder_of(spelt)) | {"labelled_by": by, "flags": int(flags)}
+            if model and (opinion := opinions.get(row["id"])):
+                flags |= quality.disagreement(model, opinion, spelt)
+                columns |= catalogue.opinion_columns(opinion)
+            else:
+                flags |= quality.disagreement_on_record(row["heard"], row["heard_score"], spelt)
+            return columns | {"flags": int(flags)}
 
-        return self._edit(replace(selection, deleted=False), edit)
+        return self._edit(selection, edit, undo)
 
-    def confirm(self, selection: Selection) -> list[int]:
+    def confirm(self, selection: Selection, undo: str | None = None) -> list[int]:
         """A person has heard the samples, and their labels are right."""
         return self._edit(
-            selection, lambda _, row: {"labelled_by": "person", "flags": row["flags"] & ~Flag.model_disagrees.value}
+            selection,
+            lambda _, row: {"labelled_by": "person", "flags": row["flags"] & ~Flag.model_disagrees.value},
+            undo,
         )
 
-    def delete(self, selection: Selection) -> list[int]:
+    def delete(self, selection: Selection, undo: str | None = None) -> list[int]:
         """Into the trash."""
-        return self._edit(
-            replace(selection, deleted=False),
-            lambda change, row: change.move(row, layout.folder_of(row["label"], deleted=True)),
-        )
+        return self._edit(replace(selection, deleted=False), _into_trash, undo)
 
-    def restore(self, selection: Selection) -> list[int]:
+    def restore(self, selection: Selection, undo: str | None = None) -> list[int]:
         return self._edit(
             replace(selection, deleted=True),
             lambda change, row: change.move(row, layout.folder_of(change.spelling(row["label"]))),
+            undo,
         )
 
     def erase(self, selection: Selection) -> list[int]:
         """From the trash, for good."""
         return self._edit(replace(selection, deleted=True), Change.erase)
 
+    def forget(self, selection: Selection) -> list[int]:
+        """Drop, for good, what is known of samples whose files are missing."""
+        if not (chosen := self.find(replace(selection, missing=True))):
+            return []
+        with self._database.writing() as connection:
+            return [sample.id for sample in reversed(chosen) if missing.forget(connection, sample.id)]
+
     def check(self, selection: Selection, model: KeywordModel) -> list[int]:
         """Ask `model` about each clip again."""
-        opinions = {}
-        for sample in track(self.find(selection), "Asking the model"):
-            if sample.label not in LONG_LABELS:
-                with contextlib.suppress(AudioError):  # The next scan reports a file that has gone bad.
-                    opinions[sample.id] = quality.ask_model(model, self.audio(sample), sample.rate)
+        opinions = self._opinions([one for one in self.find(selection) if one.label not in LONG_LABELS], model)
 
-        def edit(_: Change, row: Row) -> catalogue.Columns:
+        def edit(_: Change, row: Row) -> Columns:
             opinion = opinions[row["id"]]
             flags = row["flags"] & ~Flag.model_disagrees.value | quality.disagreement(model, opinion, row["label"])
-            return {"heard": opinion.label, "heard_score": opinion.score, "flags": int(flags)}
+            return catalogue.opinion_columns(opinion) | {"flags": int(flags)}
 
         return self._edit(replace(selection, ids=tuple(opinions)), edit)
 
-    def trim(self, sample_id: int, start: float, stop: float, model: KeywordModel | None = None) -> Sample:
-        """Keep the seconds from `start` to `stop` as a new sample; the original goes to the trash."""
+    def trim(
+        self, sample_id: int, start: float, stop: float, model: KeywordModel | None = None, undo: str | None = None
+    ) -> Sample:
+        """Keep the seconds from `start` to `stop` as a new sample; the original goes to the trash in the same step."""
         old = self.get(sample_id)
-        audio = self.audio(old)[round(max(0, start) * old.rate) : round(max(0, stop) * old.rate)]
+        audio = self.audio_wherever(old, old.rate)[round(max(0, start) * old.rate) : round(max(0, stop) * old.rate)]
         if len(audio) < SHORTEST_TRIM_SECONDS * old.rate:
             raise KwscopeError(f"a trim must keep at least {SHORTEST_TRIM_SECONDS} s of the {old.seconds:.2f} s")
         origin = Origin(old.source, old.device, old.firmware, old.gain_db)
@@ -181,65 +238,71 @@ class SampleStore:
         new = NewSample(
             audio, old.rate, old.label, old.speaker, origin, old.labelled_by, flags, old.recorded, old.split
         )
-        [trimmed] = self.add([new], model)
-        self.delete(Selection(ids=(old.id,)))
-        return self.get(trimmed.id)
 
-    def _write_draft(self, new: NewSample, model: KeywordModel | None, drafts: contextlib.ExitStack) -> _Draft:
-        speaker = path_name(new.speaker, "speaker")
-        label = None if new.label is None else path_name(new.label, "label")
-        audio = as_samples(to_int16(new.audio))
-        is_clip = label is None or name_key(label) not in LONG_LABELS
-        opinion = quality.ask_model(model, audio, new.rate) if model and is_clip else None
-        if label is None:
-            if opinion is None:
-                raise KwscopeError("the sample has no label; give one")
-            label, new = path_name(opinion.label, "model's label"), replace(new, labelled_by="model")
-        measures = quality.measure(audio, new.rate)
-        measures = replace(measures, faults=measures.faults | new.flags)
-        flags = quality.faults_that_matter(measures.faults, name_key(label))
-        columns = catalogue.measure_columns(measures) | vars(new.origin)
-        if model and opinion:
-            flags |= quality.disagreement(model, opinion, label)
-            columns |= {"heard": opinion.label, "heard_score": opinion.score}
-        columns |= {"flags": int(flags), "labelled_by": new.labelled_by, "recorded": new.recorded or time.time()}
+        def trash_original(change: Change, added: tuple[int, ...]) -> None:
+            row, trimmed = (catalogue.row_of(change.connection, one) for one in (old.id, *added))
+            if not (row and trimmed) or row["deleted"]:
+                raise KwscopeError(
+                    f"sample {old.id} is in the trash, as it is once trimmed; restore it to trim it again"
+                )
+            if row["label"] != old.label:
+                raise KwscopeError(f"sample {old.id} was relabelled meanwhile; trim it again")
+            catalogue.update(change.connection, old.id, _into_trash(change, row))
+            if undo:
+                steps = [undoing.step(change.connection, one) for one in (row, {**trimmed, "deleted": True})]
+                undoing.remember(change.connection, undo, steps, together=True)
 
-        (self.root / layout.DRAFTS).mkdir(parents=True, exist_ok=True)
-        path = write_draft(self.root / layout.DRAFTS, encode_wav(audio, new.rate))
-        drafts.callback(path.unlink, missing_ok=True)
-        return _Draft(path, replace(new, speaker=speaker), label, columns)
+        return self._add([new], model, trash_original)[0]
 
-    def _publish(self, drafts: list[_Draft], model: KeywordModel | None) -> list[Sample]:
+    def undo(self, token: str) -> undoing.Undone:
         with changing(self.root, self._database) as change:
-            ids = tuple(self._enter(change, draft, model) for draft in drafts)
-            return sorted(catalogue.find(change.connection, Selection(ids)), key=lambda sample: sample.id)
+            return undoing.undo(change, token)
 
-    def _enter(self, change: Change, draft: _Draft, model: KeywordModel | None) -> int:
-        new, connection = draft.new, change.connection
-        label = change.spelling(draft.label, _spellings(model))
-        place = change.place(draft.path, label, catalogue.speaker_spelling(connection, new.speaker), new.number)
-        split = new.split or split_by_name(place["name"])
-        sample_id = catalogue.insert(connection, draft.columns | place | {"split": split})
-        if new.board_features is not None:
-            catalogue.store_board_features(connection, sample_id, new.board_features)
-        return sample_id
+    def _add(
+        self, samples: Sequence[NewSample], model: KeywordModel | None, also: Callable[[Change, tuple[int, ...]], None]
+    ) -> list[Sample]:
+        def publish() -> list[Sample]:
+            with changing(self.root, self._database) as change:
+                ids = tuple(arrivals.enter(change, draft, model) for draft in drafts)
+                also(change, ids)
+                added = {sample.id: sample for sample in catalogue.find(change.connection, Selection(ids))}
+                return [added[sample_id] for sample_id in ids]
 
-    def _edit(self, selection: Selection, edit: Callable[[Change, Row], catalogue.Columns | None]) -> list[int]:
+        with self._database.explained(), contextlib.ExitStack() as stack:
+            drafts = [stack.enter_context(arrivals.drafted(self.root, new, model)) for new in samples]
+            return _outlasting_damage(publish)
+
+    def _opinions(self, samples: list[Sample], model: KeywordModel) -> dict[int, Opinion]:
+        opinions = {}
+        for sample in track(samples, "Asking the model"):
+            with contextlib.suppress(AudioError):  # The next scan reports a file that has gone bad.
+                opinions[sample.id] = quality.ask_model(model, self.audio(sample), sample.rate)
+        return opinions
+
+    def _edit(
+        self, selection: Selection, edit: Callable[[Change, Row], Columns | None], undo: str | None = None
+    ) -> list[int]:
+        if selection.missing:
+            raise KwscopeError("samples whose files are missing can only be forgotten; put the files back first")
         chosen, changed = [sample.id for sample in reversed(self.find(selection))], []
         for start in range(0, len(chosen), _BATCH):
             with changing(self.root, self._database) as change:
+                steps = []
                 for sample_id in chosen[start : start + _BATCH]:
                     # Another writer, or a hand, may have been quicker.
                     row = catalogue.row_of(change.connection, sample_id)
-                    if (
-                        row
-                        and row["deleted"] == selection.deleted
-                        and (self.root / row["folder"] / row["name"]).exists()
-                    ):
+                    if row and row["deleted"] == selection.deleted and change.has_file(row):
                         if columns := edit(change, row):
                             catalogue.update(change.connection, sample_id, columns)
+                        steps += [undoing.step(change.connection, row)] if undo else []
                         changed.append(sample_id)
+                if undo and steps:
+                    undoing.remember(change.connection, undo, steps)
         return changed
+
+
+def _into_trash(change: Change, row: Row) -> Columns:
+    return change.move(row, layout.folder_of(row["label"], deleted=True))
 
 
 def _outlasting_damage(work: Callable[[], Result]) -> Result:
@@ -247,11 +310,3 @@ def _outlasting_damage(work: Callable[[], Result]) -> Result:
         return work()
     except DamagedCatalogue:
         return work()
-
-
-def _spellings(model: KeywordModel | None) -> tuple[str, ...]:
-    spellings = []
-    for label in model.spec.labels if model else ():
-        with contextlib.suppress(KwscopeError):
-            spellings.append(path_name(label, "label"))
-    return tuple(spellings)

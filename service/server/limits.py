@@ -2,6 +2,8 @@
 
 MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_UPLOAD_BYTES = 64_000_000
+MAX_ARCHIVE_BYTES = 64_000_000_000
+"""Of a zip to import, which waits on the disk."""
 MAX_JSON_BYTES = 4_000_000
 MAX_HELD_BYTES = 256_000_000
 """Of all uploads in memory, and again of all websocket messages."""

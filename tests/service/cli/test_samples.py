@@ -45,7 +45,7 @@ def test_import_list_remove_restore_export_and_evaluate(tmp_path):
     listing = kwscope("samples", "list", "--data", data)
     assert "samples/打开/bo_nohash_0.wav" in listing.stdout and "too few speakers" in listing.stderr
     samples("remove", "--speaker", "bo", "--forever", data=data)
-    assert files_below(data) == ["catalogue.sqlite", "samples/yes/ana_nohash_0.wav"]
+    assert files_below(data) == ["catalogue.sqlite", "last_id.json", "samples/yes/ana_nohash_0.wav"]
     assert samples("export", tmp_path / "out", data=data)["samples"] == 1
     assert json.loads(kwscope("evaluate", tmp_path / "out", "--json").stdout)["accuracy"] == 1
 

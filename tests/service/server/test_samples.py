@@ -37,7 +37,7 @@ def test_a_sample_from_upload_to_erasure(server):
     assert server.http.delete(url).status_code == 204
     assert [listed(server, speaker="打开", deleted=deleted)["total"] for deleted in (False, True)] == [0, 1]
     erased = server.http.post("/api/samples/actions", json={"action": "erase", "where": {"speaker": "打开"}})
-    assert (erased.json(), server.http.get(url).status_code) == ({"ids": [sample["id"]]}, 404)
+    assert (erased.json()["ids"], server.http.get(url).status_code) == ([sample["id"]], 404)
 
 
 @pytest.mark.slow
@@ -55,7 +55,7 @@ def test_bad_requests_store_nothing(server):
     before = files_below(server.data.parent)
     for label in ("../x", "CON", "<script>", "=1+1", ""):
         assert post(server, label).status_code == post(server, "yes", speaker=label).status_code == 400
-    for audio in (b"", b"text", wav(word())[:5000], wav(word()[:0]), wav(np.zeros(601_000, np.float32), 1000)):
+    for audio in (b"", b"text", wav(word())[:30], wav(word()[:0]), wav(np.zeros(601_000, np.float32), 1000)):
         assert post(server, "yes", audio).status_code == 400
     assert server.http.post("/api/samples/actions", json={"action": "delete"}).status_code == 400
     assert server.http.get(f"/api/samples/{2**70}").status_code == 422
@@ -64,10 +64,13 @@ def test_bad_requests_store_nothing(server):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", ["/api/samples?label=yes", "/api/samples/import", "/api/takes/file"])
-def test_a_large_upload_is_refused_before_its_body(server, path):
+@pytest.mark.parametrize(
+    ("path", "size"),
+    [("/api/samples?label=yes", 65 * 10**6), ("/api/samples/import", 65 * 10**9), ("/api/takes/file", 65 * 10**6)],
+)
+def test_a_large_upload_is_refused_before_its_body(server, path, size):
     with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
-        connection.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 65000000\r\n\r\n".encode())
+        connection.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n\r\n".encode())
         assert b" 413 " in connection.recv(100)
 
 

@@ -1,0 +1,44 @@
+"""The facts of samples whose files are away. They wait in a table of their own until the audio is found again."""
+
+from sqlite3 import Connection, Row
+
+from service.samples.database import COLUMNS
+
+_NAMES = ", ".join(COLUMNS)
+
+
+def set_aside(connection: Connection, sample_id: int, *, in_place: bool = False) -> None:
+    """`in_place` means that a file of its name is there, but holds other audio or none."""
+    connection.execute(
+        f"""INSERT INTO missing ({_NAMES}, npy, in_place) SELECT {_NAMES}, npy, ?
+            FROM samples LEFT JOIN board_features USING (id) WHERE id = ?""",
+        [in_place, sample_id],
+    )
+    connection.execute("DELETE FROM samples WHERE id = ?", [sample_id])
+
+
+def bring_back(connection: Connection, row: Row, changes: dict[str, object]) -> None:
+    """Under its old id. No other sample may hold the place that it is given."""
+    values = {name: row[name] for name in COLUMNS} | changes
+    connection.execute(f"INSERT INTO samples ({_NAMES}) VALUES ({', '.join(f':{name}' for name in COLUMNS)})", values)
+    if row["npy"] is not None:
+        connection.execute("INSERT INTO board_features VALUES (?, ?)", [row["id"], row["npy"]])
+    forget(connection, row["id"])
+    # Copies come back in any order, and the oldest is the original again.
+    copies = "digest = :digest AND deleted = 0"
+    connection.execute(
+        f"UPDATE samples SET duplicate = id > (SELECT min(id) FROM samples WHERE {copies}) WHERE {copies}", values
+    )
+
+
+def forget(connection: Connection, sample_id: int) -> bool:
+    return bool(connection.execute("DELETE FROM missing WHERE id = ?", [sample_id]).rowcount)
+
+
+def with_audio(connection: Connection, digest: str) -> list[Row]:
+    return connection.execute("SELECT * FROM missing WHERE digest = ? ORDER BY id LIMIT 500", [digest]).fetchall()
+
+
+def last_at(connection: Connection, folder: str, name: str) -> Row | None:
+    query = "SELECT * FROM missing WHERE folder = ? AND name = ? ORDER BY rowid DESC LIMIT 1"
+    return connection.execute(query, [folder, name]).fetchone()
