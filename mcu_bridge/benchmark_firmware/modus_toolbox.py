@@ -44,13 +44,20 @@ class ModusToolboxDevice:
         self._uses_fraction_bits = self.version == 2 and fields[3] == _INFINEON_ENGINE
         if not 0 < self.n_outputs <= _MOST_OUTPUTS:
             raise BoardError(f"the board claims {self.n_outputs} outputs; reset it, and check --baud")
-        if 1 < steps < 1 << 31:
+        # Version 3 has no field for a streaming model: it gives the second dimension of any model's input here.
+        self._input_side = steps if self.version == 3 else 0
+        if self.version == 2 and steps > 1:
             raise Refused(f"the board's model streams over {steps} time steps; kwscope sends whole inputs only")
 
     def begin(self, count: int, size: int, dtype: np.dtype[Any], fraction_bits: int = 0) -> None:
         """Announce `count` tensors of `size` numbers. Only Infineon's own engine reads `fraction_bits`."""
         if dtype.name not in _TYPE_CODES:
             raise Refused(f"this protocol carries {', '.join(_TYPE_CODES)}, not {dtype}; give --input-type")
+        if self._input_side and size % self._input_side:  # Version 3 itself would run on whatever its buffer holds.
+            raise Refused(
+                f"the input of the board's model has a dimension of {self._input_side}, which {size} numbers cannot "
+                "fill; give --model the model that the board runs"
+            )
         self._dtype = dtype.newbyteorder("<")
         width = dtype.itemsize
         rest = [fraction_bits, width, width, self._dialogue.settings.baud] if self.version == 2 else [_FEED_FORWARD]

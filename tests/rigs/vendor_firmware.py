@@ -4,6 +4,7 @@ with serving(mlperf, network) as url: ...      # network: input bytes -> a numpy
 """
 
 import contextlib
+import math
 import socket
 import struct
 import threading
@@ -67,11 +68,26 @@ def mlperf(uart, network, *, size, leftover=b"", has_timer=True):
         command = b""
 
 
-def modus_toolbox(uart, network, *, version, outputs, type_code, zero_point=0, scale=0.0, engine=2, fraction_bits=0):
+def modus_toolbox(
+    uart,
+    network,
+    *,
+    version,
+    outputs,
+    type_code,
+    shape=(1, 49, 10, 1),
+    zero_point=0,
+    scale=0.0,
+    engine=2,
+    fraction_bits=0,
+    recurrent_steps=0,
+):
+    """As ml-middleware 2.0.1 and 3.1.0 behave. Only version 2's own engine, number 1, has `recurrent_steps`."""
+    uart.write(b"Waiting for the data stream to begin...\r\n")
     uart.expect(b"ML_START")
     uart.write(b"Model name: test\r\nML_READY\0")
     uart.expect(b"ML_MODEL_DATA_REQ")
-    fields = [outputs, 9000, 50000, *([engine] if version == 2 else []), 0, zero_point]
+    fields = [outputs, 9000, 50000, *([engine, recurrent_steps] if version == 2 else [shape[1]]), zero_point]
     uart.write(b"ML_MODEL_DATA\0" + struct.pack(f"<{len(fields)}if", *fields, scale))
     uart.expect(b"ML_DATASET_SENDREQ")
     uart.write(b"ML_READY\0")
@@ -79,13 +95,18 @@ def modus_toolbox(uart, network, *, version, outputs, type_code, zero_point=0, s
         struct.unpack("<7i", uart.read(28)) if version == 2 else struct.unpack("<4i", uart.read(16))
     )
     width = {1: 4, 2: 1, 3: 2}[type_code]
-    if kind != type_code or (rest[1:3] != [width, width] if version == 2 else rest != [-1]):
+    uart.write(f"\r\nReceived: num frames:{count} frame size:{size}\r\n".encode())
+    # Version 2 checks the size and the widths. Version 3 checks the type alone, and reads what it is told to.
+    if version == 2 and size != math.prod(shape):
+        uart.write(f"ERROR: input size={size}, model input size={math.prod(shape)}\r\n".encode())
+        return
+    if rest[1:3] != [width, width] if version == 2 else kind != type_code:
         uart.write(b"ERROR: data type does not match the model\r\n")
         return
-    uart.write(f"Received: num frames:{count} frame size:{size}\r\n".encode())
+    slices = rest[0] if version == 3 and rest[0] > 0 else 1
     for _ in range(count):
         uart.write(b"ML_FRAME\0")
-        result = network(uart.read(size * width)).tobytes()
+        result = network(uart.read(size * width // slices)).tobytes()
         uart.write(b"ML_RESULT\0" + result + struct.pack("<i", fraction_bits) * (version == 2 and type_code != 1))
     uart.write(
         b"PROFILE_INFO, MTB ML model profile, avg_cpu_cyc=1200.50   , peak_cpu_cyc=  1300, peak_cpu_frame=2, "

@@ -82,6 +82,26 @@ def test_modus_toolbox(run, model, clips, tmp_path, version, kind):
     assert "num frames:10 frame size:490" in (tmp_path / "device.log").read_text()
 
 
+@pytest.mark.parametrize("shape", [(1, 49, 10, 1), (1, 490), (1, 1, 49, 10), (1, 10, 49)])
+def test_version_3_gives_the_inputs_second_dimension_as_steps_for_any_model(run, model, shape):
+    board = {"version": 3, "outputs": 12, "type_code": 1, "shape": shape}
+    with serving(modus_toolbox, lambda data: scores(model, data, "<f4"), **board) as url:
+        assert run("validate", "--random", 2, "--board", url, "--protocol", "modustoolbox")["agreement"] == 1
+
+
+@pytest.mark.parametrize(
+    ("board", "words"),
+    [
+        ({"version": 2, "engine": 1, "recurrent_steps": 49}, "streams over 49 time steps"),
+        ({"version": 2, "shape": (1, 49, 40, 1)}, "model input size=1960"),
+        ({"version": 3, "shape": (1, 101, 40, 1)}, "dimension of 101.*490 numbers"),
+    ],
+)
+def test_a_model_that_cannot_take_these_inputs_gets_no_verdict(run, board, words):
+    with serving(modus_toolbox, None, outputs=12, type_code=1, **board) as url, pytest.raises(BoardError, match=words):
+        run("validate", "--random", 1, "--board", url, "--protocol", "modustoolbox")
+
+
 def test_a_marker_inside_a_result_is_data(run):
     outputs = np.frombuffer(b"ML_FRAME\0\x7f\n\n", "i1")
     with serving(modus_toolbox, lambda data: outputs, version=3, outputs=12, type_code=2, scale=1.0) as url:
