@@ -74,6 +74,11 @@ def test_eight_bit_rounding_is_not_blamed(application, program):
     assert result["score_error"]["max"] > 0
 
 
+def test_a_network_run_of_five_arguments_needs_no_setting(application):
+    program = build(application, "five", "-DCMAKE_C_FLAGS=-DNO_DIRECTION")
+    assert validate(application, program, status=0)["agreement"] == 1
+
+
 @pytest.mark.parametrize("part", ["backbone", "classifier"])
 def test_the_faulty_part_is_named(application, program, monkeypatch, part):
     monkeypatch.setenv("FAULT", part)

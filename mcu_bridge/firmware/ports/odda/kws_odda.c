@@ -66,11 +66,21 @@ static bool scores_sum_to_one(void)
     return sum > 0.9f && sum < 1.1f;
 }
 
+/* network_run has five arguments in some revisions, and a sixth, the direction, in others. Its type tells which. */
+typedef void undirected_run(void *, size_t, void *, void **, int);
+#define IF_UNDIRECTED(then, otherwise) _Generic(&network_run, undirected_run *: then, default: otherwise)
+
+static inline void run_undirected(void *memory, size_t size, void *output, void **weights, int execution, int direction)
+{
+    (void)direction;
+    IF_UNDIRECTED(network_run, (undirected_run *)NULL)(memory, size, output, weights, execution);
+}
+
 static bool infer(kws_link *link, kws_values *result)
 {
     void *unused_weights;
     memcpy(l2_buffer, input, INPUT_SIZE);
-    network_run(l2_buffer, L2_MEMORY_SIZE, l2_buffer, &unused_weights, 0, 1);
+    IF_UNDIRECTED(run_undirected, network_run)(l2_buffer, L2_MEMORY_SIZE, l2_buffer, &unused_weights, 0, 1);
     /* Bare bytes: from them and the scores, the host works out the eps_in in use and the right one. */
     kws_values embedding = {.data = l2_buffer, .count = KWS_ODDA_EMBEDDING_SIZE, .format = KWS_UINT8, .scale = 1};
     kws_link_send_tensor(link, KWS_OUTPUT_EMBEDDING, 1, KWS_ODDA_EMBEDDING_SIZE, 0, &embedding);

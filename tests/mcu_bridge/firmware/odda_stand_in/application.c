@@ -49,9 +49,15 @@ void preprocess(MFCC_IN_TYPE *signal, uint8_t *bytes, int source)
         bytes[i] = (uint8_t)fminf(fmaxf(rintf(features[i]) + 128, 0), 255);
 }
 
+#ifdef NO_DIRECTION
+void network_run(void *input, size_t size, void *output, void **weights, int execution)
+{
+#else
 void network_run(void *input, size_t size, void *output, void **weights, int execution, int direction)
 {
-    (void)size, (void)weights, (void)execution, (void)direction;
+    assert(direction == 1);
+#endif
+    assert(size == L2_MEMORY_SIZE && weights && execution == 0);
     for (int i = 0; i < N_MFCC_WINS * N_MFCC_MELS; i++)
         arena[i] = ((uint8_t *)input)[i] - 128;
     kws_network_run(kws_layers, N_LAYERS, arena);
