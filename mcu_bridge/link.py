@@ -12,12 +12,14 @@ from mcu_bridge.host.events import LinkEvent, StateChange
 from mcu_bridge.host.session import SILENCE_SECONDS, Session
 from mcu_bridge.port import READ_SECONDS, STDIN, Port, PortSettings, open_port
 from mcu_bridge.port_listing import list_ports
+from mcu_bridge.port_paths import device_at
 from mcu_bridge.protocol import ConsoleLine
 from mcu_bridge.stock import StockReader
 from mcu_bridge.trace import Trace
 
 logger = logging.getLogger(__name__)
 _REOPEN_SECONDS = 0.1
+_LOOK_AROUND_SECONDS = 1.0
 # USB hands over a few bytes at a time. This is 1.2 kB at 3 Mbaud, well within any driver's buffer.
 _GATHER_SECONDS = 0.004
 _BUSY_BYTES = 128
@@ -82,9 +84,10 @@ class Link:
     def _is_stock(self) -> bool:
         return self.stock is not None and self.stock.is_heard
 
-    def _open(self, address: str) -> Port:
-        settings = self.settings
-        port = open_port(dataclasses.replace(settings, address=address))
+    def _open(self, address: str, *, was_lost: bool = False) -> Port:
+        settings, device = self.settings, device_at(address)
+        port = open_port(dataclasses.replace(settings, address=address), was_lost=was_lost)
+        self._address, self._device, self._in_place_at = address, device, time.monotonic()
         if self._trace:
             self._trace.remark(f"opened {address} at {settings.baud} baud, DTR {settings.dtr}, RTS {settings.rts}")
         return port
@@ -108,8 +111,23 @@ class Link:
                 return
             else:
                 self._publish(self._digest(data))
+                if self._has_moved(is_answering=bool(data) and self.state.state == "connected"):
+                    self._reopen(PortLost(f"{self._address} is no longer the board's port; opening that again"))
                 if len(data) > _BUSY_BYTES and not self.session.request and self.settings.address != STDIN:
                     time.sleep(_GATHER_SECONDS)
+
+    def _whereabouts(self) -> str:
+        """The address that the board has at present. Cheap adapters may share one identity."""
+        listed = [port.address for port in list_ports() if port.identity == self._identity] if self._identity else []
+        return self._address if self._address in listed else next(iter(listed), self.settings.address)
+
+    def _has_moved(self, *, is_answering: bool) -> bool:
+        """An open port reports no error when its path, or the board, has gone elsewhere. It only falls silent."""
+        now = time.monotonic()
+        if not is_answering and now - self._in_place_at < _LOOK_AROUND_SECONDS:
+            return False
+        self._in_place_at = now
+        return not is_answering and bool(self._device) and device_at(self._whereabouts()) not in (None, self._device)
 
     def _digest(self, data: bytes) -> list[LinkEvent]:
         if data and self._trace:
@@ -162,9 +180,8 @@ class Link:
             self.session.reopen(time.monotonic())
         self._publish([*self._last_words(), StateChange("reconnecting", str(cause))])
         while not self._closed.wait(_REOPEN_SECONDS):
-            moved = [port.address for port in list_ports() if port.identity == self._identity] if self._identity else []
             try:
-                port = self._open(moved[0] if moved else self.settings.address)
+                port = self._open(self._whereabouts(), was_lost=True)
             except PortError as error:
                 if not isinstance(error, PortMissing) and str(error) != self.state.message:
                     self._publish([StateChange("reconnecting", str(error))])

@@ -17,6 +17,7 @@ import serial
 
 from mcu_bridge.errors import PortBusy, PortDenied, PortError, PortLost, PortMissing
 from mcu_bridge.port_listing import list_ports
+from mcu_bridge.port_paths import is_pty, refuse_a_terminal
 
 if sys.platform != "win32":
     import fcntl
@@ -56,8 +57,11 @@ class Port(Protocol):
     def close(self) -> None: ...
 
 
-def open_port(settings: PortSettings) -> Port:
-    return _StandardInput() if settings.address == STDIN else _SerialPort(settings)
+def open_port(settings: PortSettings, *, was_lost: bool = False) -> Port:
+    if settings.address == STDIN:
+        return _StandardInput()
+    refuse_a_terminal(settings.address, was_lost=was_lost)
+    return _SerialPort(settings)
 
 
 class _StandardInput:
@@ -124,7 +128,7 @@ class _SerialPort:
                 port.set_buffer_size(rx_size=1 << 20)  # The default holds 14 ms at 3 Mbaud.
             else:
                 # pyserial's lock is advisory; this stops any program. On a pty it would outlive a crash.
-                if not re.match(r"/dev/(pts/|ttys\d)", os.ttyname(port.fileno())):
+                if not is_pty(os.ttyname(port.fileno())):
                     fcntl.ioctl(port.fileno(), termios.TIOCEXCL)
                 port.set_low_latency_mode(True)  # An FTDI chip otherwise waits 16 ms.
 

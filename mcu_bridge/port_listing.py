@@ -28,12 +28,17 @@ def list_ports() -> list[PortInfo]:
     ports = []
     for port in _present_ports():
         usb_id = "" if port.vid is None else f"{port.vid:04x}:{port.pid or 0:04x}"
-        # The channels of an FT2232 share a serial number, and differ in the interface that ends their location.
-        channel = (port.location or "").partition(":")[2]
-        identity = f"{usb_id}/{port.serial_number}/{channel}" if port.serial_number else ""
+        identity = f"{usb_id}/{port.serial_number}/{_channel(port)}" if port.serial_number else ""
         description = "" if port.description in (None, "n/a") else printable(port.description)
         ports.append(PortInfo(port.device, description, usb_id, identity))
     return sorted(ports, key=lambda port: not port.usb_id)
+
+
+def _channel(port: ListPortInfo) -> str:
+    """The channels of an FT2232 share a serial number. On macOS they share a location too, and differ only in name."""
+    if port.device.startswith("/dev/cu."):
+        return port.device[-1]  # The rest may change with the socket.
+    return (port.location or "").partition(":")[2]
 
 
 def _present_ports() -> list[ListPortInfo]:

@@ -2,11 +2,17 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def posix_only(what):
+    """A mark for a test that needs what Windows lacks, such as "a named pipe at a path"."""
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"needs {what}, which Windows lacks")
 
 
 def missing(what, package):

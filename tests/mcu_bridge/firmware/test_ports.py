@@ -1,6 +1,7 @@
 """The shipped model on RV32 under QEMU, the native port's options, and the GAP9 port on a stand-in for PMSIS."""
 
 import re
+import signal
 import struct
 import subprocess
 
@@ -65,6 +66,35 @@ def test_boot_text_and_a_boot_hello_come_first_on_a_port_that_keeps_its_name(nat
                 events += decoder.feed(port.read(4096))
         assert events[0] == wire.ConsoleLine("kwscope example firmware, native port")
         assert events[1].message.booted
+
+
+def started(native, link):
+    process = subprocess.Popen([native, "--link", link], stdout=subprocess.PIPE)
+    process.stdout.readline()
+    return process
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE"])
+def test_the_link_goes_with_the_firmware(native, tmp_path, name):
+    number = getattr(signal, name)
+    ignored = signal.signal(number, signal.SIG_DFL)  # A test run in the background, or under nohup, ignores some.
+    try:
+        process = started(native, tmp_path / "port")
+    finally:
+        signal.signal(number, ignored)
+    with process:
+        assert (tmp_path / "port").is_symlink()
+        process.send_signal(number)
+    assert process.returncode == -number
+    assert not (tmp_path / "port").is_symlink()
+
+
+def test_a_link_that_a_later_firmware_took_over_stays(native, tmp_path):
+    link = tmp_path / "port"
+    with started(native, link) as earlier, firmware.run_native(native, link=link) as port:
+        earlier.terminate()
+        earlier.wait()
+        assert str(link.readlink()) == port
 
 
 @pytest.mark.parametrize(

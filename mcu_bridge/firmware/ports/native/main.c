@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -26,6 +27,7 @@
 static kws_board board;
 static kws_link host_link;
 static int uart;
+static const char *port, *link_path;
 static microphone_file source;
 static bool microphone_on;
 static uint64_t microphone_started, samples_delivered;
@@ -114,18 +116,32 @@ static const char *open_uart(void)
     return path;
 }
 
-static void link_port(const char *port, const char *path)
+/* The next terminal to open gets this port's number, and a link left behind would lead a host into it. */
+static void unlink_port_and_stop(int number)
 {
+    char target[64] = {0};
+    if (readlink(link_path, target, sizeof target - 1) > 0 && !strcmp(target, port)) /* A later run may have it. */
+        unlink(link_path);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void link_port(void)
+{
+    static const int stops[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGABRT};
+    for (size_t i = 0; i < sizeof stops / sizeof *stops; i++)
+        if (signal(stops[i], unlink_port_and_stop) == SIG_IGN) /* As under nohup. */
+            signal(stops[i], SIG_IGN);
     struct stat existing;
-    if (!lstat(path, &existing) && S_ISLNK(existing.st_mode))
-        unlink(path);
-    if (symlink(port, path))
-        quit(path, strerror(errno));
+    if (!lstat(link_path, &existing) && S_ISLNK(existing.st_mode))
+        unlink(link_path);
+    if (symlink(port, link_path))
+        quit(link_path, strerror(errno));
 }
 
 int main(int argc, char **argv)
 {
-    const char *microphone_path = NULL, *link_path = NULL;
+    const char *microphone_path = NULL;
     for (int i = 1; i < argc; i++) {
         if (!strcmp(argv[i], "--loop"))
             source.loops = true;
@@ -150,9 +166,9 @@ int main(int argc, char **argv)
         board.microphone = switch_microphone;
     }
 
-    const char *port = open_uart();
+    port = open_uart();
     if (link_path)
-        link_port(port, link_path);
+        link_port();
     static const char banner[] = "kwscope example firmware, native port\r\n";
     write_uart(NULL, (const uint8_t *)banner, sizeof banner - 1);
     kws_link_init(&host_link, &board);
