@@ -25,7 +25,8 @@ def stream_baud(hello: Hello, mode: Mode, outputs: Output, hop_samples: int = 0)
         window_bytes += wire_size(_SCORES_HEAD + _NUMBER_BYTES * len(hello.labels))
     if outputs & Output.FEATURES:
         rows = math.ceil(hop / _setting(hello, "frame_step", rate // 100))
-        window_bytes += wire_size(_TENSOR_HEAD + _NUMBER_BYTES * rows * _setting(hello, "n_mfcc", 40))
+        columns = _setting(hello, "n_mfcc", 40) * (1 + _setting(hello, "deltas", 0))
+        window_bytes += wire_size(_TENSOR_HEAD + _NUMBER_BYTES * rows * columns)
     from_board = window_bytes * rate / hop if hop else 0.0
     if outputs & Output.AUDIO:
         from_board += _audio_bytes(rate, rate * MAX_AUDIO_MS // 1000)

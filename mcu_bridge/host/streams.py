@@ -24,6 +24,7 @@ from mcu_bridge.protocol import (
     unwrap_position,
 )
 from mcu_bridge.protocol.messages import pack_payload
+from mcu_bridge.protocol.pieces import MAX_TENSOR_SIZE
 
 
 class LiveStream(Job):
@@ -32,6 +33,8 @@ class LiveStream(Job):
         self.origin = 0
         """Windows end a whole number of hops after this position."""
         self.lost_samples = 0
+        self.fault = ""
+        """Why the board's last features were left out, or nothing."""
         self._restarted = True
         self._rows: list[Tensor] = []
 
@@ -44,6 +47,10 @@ class LiveStream(Job):
             self._rows = []
         if isinstance(reply, Tensor):
             if reply.kind != Output.FEATURES:
+                return []
+            self.fault = _fault_of(reply)
+            if self.fault or not len(reply.values):
+                self._rows = []
                 return []
             if self._rows and reply.offset != self._rows[-1].offset + len(self._rows[-1].values):
                 self._rows = []
@@ -159,3 +166,12 @@ class Feeding(LiveStream):
 
 def _ends_tensor(piece: Tensor) -> bool:
     return piece.offset + len(piece.values) >= piece.rows * piece.columns
+
+
+def _fault_of(piece: Tensor) -> str:
+    size, shape = piece.rows * piece.columns, f"{piece.rows} x {piece.columns}"
+    if size > MAX_TENSOR_SIZE:
+        return f"the board sends features of {shape}, over the limit of {MAX_TENSOR_SIZE:,} numbers; mend its firmware"
+    if piece.offset + len(piece.values) > size:
+        return f"the board sends more features than the {shape} that it states; mend its firmware"
+    return ""

@@ -89,7 +89,7 @@ class VirtualFirmware:
             clock_hz=_CLOCK_HZ,
             name="Virtual board",
             firmware=f"kwscope's simulation, {config.dtype}",
-            front_end={name: getattr(config, name) for name, key in KEYS.items() if key.kind != "matrix"},
+            front_end={name: getattr(config, name) for name in config.stated_keys if KEYS[name].kind != "matrix"},
         )
         if network:
             embedding = Output.EMBEDDING if network.embed else Output(0)

@@ -14,7 +14,7 @@ def odda_header(model: Model) -> str:
     macros = {
         "ODDA_LABELS": c_string(headers.joined_labels(spec)),
         "ODDA_N_LABELS": len(spec.labels),
-        "ODDA_INPUT_SIZE": spec.frames * spec.frontend.n_mfcc,
+        "ODDA_INPUT_SIZE": spec.frames * spec.frontend.n_features,
         "ODDA_EMBEDDING_SIZE": split.layer.weights.shape[1] if split else 0,
     }
     return headers.header("ODDA_MODEL", f"What the hooks know of {model.name}.", headers.defines(macros))
@@ -22,7 +22,10 @@ def odda_header(model: Model) -> str:
 
 def odda_warnings(model: Model) -> list[str]:
     spec, how, warnings = model.spec, model.spec.input, []
-    if (spec.frames, spec.frontend.n_mfcc) != _UPSTREAM_INPUT or (how.scale, how.zero_point) != (1, _UPSTREAM_OFFSET):
+    if (spec.frames, spec.frontend.n_features) != _UPSTREAM_INPUT or (how.scale, how.zero_point) != (
+        1,
+        _UPSTREAM_OFFSET,
+    ):
         warnings.append(
             f"ODDA feeds its network 49 x 10 features + 128, which {model.name} does not take; "
             "give --model the model that the application runs"

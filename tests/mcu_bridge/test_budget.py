@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 from mcu_bridge import Listening, Mode, Output
@@ -16,3 +18,12 @@ def test_the_budget_is_what_a_stream_really_takes(outputs):
     simulation.run(10)
     baud = sum(map(len, received)) * 10 / 10
     assert baud <= stream_baud(simulation.hello, Mode.LISTEN, outputs) <= 1.03 * baud
+
+
+def test_deltas_take_as_much_as_so_many_more_coefficients():
+    hello = Simulation(toy_board()).hello
+
+    def baud(**front_end):
+        return stream_baud(dataclasses.replace(hello, front_end=front_end), Mode.LISTEN, Output.FEATURES)
+
+    assert baud(n_mfcc=13, deltas=2) == baud(n_mfcc=39) > baud(n_mfcc=13, deltas=0)
