@@ -25,6 +25,8 @@ from service.sources.source import Block, SourceState
 
 _LISTEN_SECONDS = 2.5
 _PATIENCE_SECONDS = 7
+# How calibrate, adapt and quantize begin their record of what they did. Any other note in a model is a caution.
+_RECORDS = ("thresholds calibrated for ", "last layer adapted from ", "quantised to int8 from ")
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,8 @@ def check_model_and_config(model_path: Path | None, config_path: Path, *, must_a
         model = open_model_file(model_path or SHIPPED_MODEL)
         model.score_clips(np.zeros((1, model.spec.clip_samples), np.float32))
         yield Finding("model", "ok", f"{model.name}: {model.spec.frontend_summary}")
-        yield from (Finding("model", "warning", note) for note in model.spec.notes)
+        for note in model.spec.notes:
+            yield Finding("model", "ok" if note.startswith(_RECORDS) else "warning", note)
         if model_path is None:
             yield _check_demo(model)
     except KwscopeError as error:
