@@ -33,8 +33,8 @@ def run(*command: str | Path) -> str:
 
 
 def install(python: Path, requirement: str) -> None:
-    options = ["--quiet", "--no-compile", "--disable-pip-version-check", "--constraint", ROOT / "constraints.txt"]
-    run(python, "-m", "pip", "install", *options, requirement)
+    options = ["--quiet", "--no-compile", "--disable-pip-version-check", "--prefer-binary"]
+    run(python, "-m", "pip", "install", *options, "--constraint", ROOT / "constraints.txt", requirement)
 
 
 def environment_with(requirement: str, folder: Path) -> Path:
