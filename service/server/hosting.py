@@ -92,6 +92,7 @@ def _check_tls(certificate: Path | None, key: Path | None) -> None:
 def configure(app: FastAPI, certificate: Path | None = None, key: Path | None = None) -> uvicorn.Config:
     return uvicorn.Config(
         ConnectionLimits(MessageLimits(app)),
+        loop="service.server.windows_loop:WindowsLoop" if sys.platform == "win32" else "auto",
         http=LimitedHttp,
         ws=LimitedWebSocket,
         reset_contextvars=False,  # The middleware finds its connection in one.

@@ -3,8 +3,8 @@
 import contextlib
 import json
 import re
-import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +12,8 @@ from pathlib import Path
 import httpx
 from websockets.sync.client import connect
 
-from tests.rigs.command import COMMAND, environment
+from tests.rigs.command import environment
+from tests.rigs.ctrl_c import interruptible, press_ctrl_c
 from tests.rigs.needs import ROOT
 
 DEMO = ROOT / "service" / "assets" / "demo.flac"
@@ -64,8 +65,10 @@ class Server:
 @contextlib.contextmanager
 def serve(*arguments, env=None, stdin=subprocess.DEVNULL):
     """`kwscope serve` on a free port. On leaving, it must stop cleanly at Ctrl-C."""
-    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
-        command = [*COMMAND, "serve", "--no-open", "--port", "0", "--data", f"{folder}/data", *map(str, arguments)]
+    # Wine closes the files of a process a moment after it has ended.
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=sys.platform == "win32")
+    with scratch as folder, Path(folder, "log").open("w") as log:
+        command = interruptible("serve", "--no-open", "--port", "0", "--data", f"{folder}/data", *arguments)
         process = subprocess.Popen(
             command, stdin=stdin, stdout=subprocess.PIPE, stderr=log, text=True, env=environment(env)
         )
@@ -76,7 +79,7 @@ def serve(*arguments, env=None, stdin=subprocess.DEVNULL):
             with server.http:
                 yield server
             if process.poll() is None:
-                process.send_signal(signal.SIGINT)
+                press_ctrl_c(process)
                 assert process.wait(30) == 0, server.stderr()
             assert "Traceback" not in server.stderr(), server.stderr()
         finally:

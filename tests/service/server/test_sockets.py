@@ -1,6 +1,5 @@
 import itertools
 import json
-import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +11,7 @@ from frontend_dsp.arrays import to_int16
 from service.audio.files import read_audio
 from tests.rigs.board import pty
 from tests.rigs.command import kwscope
+from tests.rigs.ctrl_c import press_ctrl_c
 from tests.rigs.graphs import demo_clips
 from tests.rigs.raw_client import handshake, raw_connection, raw_websocket
 from tests.rigs.server import DEMO, DEMO_WORDS, messages, serve, wait_until
@@ -101,7 +101,7 @@ def test_a_tab_that_reads_nothing_delays_nobody_and_does_not_hold_up_ctrl_c(tmp_
         for _ in range(100):
             server.http.patch("/api/settings", json={"gain_db": 0}).raise_for_status()
         assert [event["label"] for event in stream(server, "rate=16000", [PCM])] == DEMO_WORDS
-        server.process.send_signal(signal.SIGINT)
+        press_ctrl_c(server.process)
         assert server.process.wait(10) == 0
 
 
@@ -116,7 +116,7 @@ def test_ctrl_c_ends_requests_in_flight_quietly():
         upload.sendall(b"POST /api/source/file HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n\r\nRIFF")
         pool.submit(server.http.put, "/api/board", json={"port": silent_board.port, "baud": "auto"})
         wait_until(silent_board.read)
-        server.process.send_signal(signal.SIGINT)
+        press_ctrl_c(server.process)
         assert server.process.wait(30) == 0
         assert "ERROR" not in server.stderr()
 
