@@ -135,7 +135,8 @@ def _print_result(result: dict[str, Any]) -> None:
         for row in result["accuracy"]
     ] + [[f"false alarms in {row['in']}", f"{row['windows']} windows", row] for row in result["false_alarms"]]
     cells = [[name, size, percent(row["before"]), percent(row["after"])] for name, size, row in rows]
-    print_table([*cells, ["threshold", "", *result["threshold"].values()]], ["", "of", "before", "after"])
+    cells += [[f"threshold of {row['words']}", "", row["before"] or "-", row["after"]] for row in result["thresholds"]]
+    print_table(cells, ["", "of", "before", "after"])
     if board := result.get("board"):
         say(f"\nThe board's weights are within {board['largest_difference']:.1e} of the host's for the same steps.")
     say(f"\nWrote {result['written']}, with {result['plain']} and {result['c_array']} for other toolchains.")

@@ -7,12 +7,13 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from service.errors import NotFound
-from service.jobs import Job, Jobs
+from service.jobs import Job
 from service.learn.adaptation import collected
-from service.learn.adaptation.adapting import Options
+from service.learn.adaptation.adapting import Options, adapted_from
 from service.learn.adaptation.exports import layer_header, plain_onnx
+from service.learn.adaptation.kept_reports import kept_reports
 from service.learn.adaptation.running import Request, adapt_into_data_folder
-from service.models.model import Model, load_model, require_graph
+from service.models.model import load_model, require_graph
 from service.server.dependencies import CurrentWorkbench, Runner
 from service.server.live_routes import Change
 from service.server.sample_routes import Samples
@@ -43,12 +44,19 @@ def start_adapting(wish: Wish, workbench: CurrentWorkbench, samples: Samples, jo
 
 
 @router.get("")
-def read_adaptation(jobs: Runner) -> dict[str, Any]:
-    """The latest `job`, and once it is done its `result`: the command's JSON, with the new model's `name`."""
-    if (job := jobs.latest(_KIND)) is None:
-        return {"job": None, "result": None}
-    snapshot = job.snapshot()
-    return {"job": snapshot, "result": job.result if snapshot["state"] == "done" else None}
+def read_adaptation(workbench: CurrentWorkbench, jobs: Runner) -> dict[str, Any]:
+    """The latest `job`, and once it is done its `result`: the command's JSON, with the new model's `name`.
+
+    `results` has those of earlier runs too, newest first; before any job, `result` is the first of them.
+    `adapted_from` names the running model's original, if it has one.
+    """
+    job, model = jobs.latest(_KIND), workbench.model
+    snapshot = job.snapshot() if job else None
+    results = kept_reports(workbench.data_folder, model)
+    result = next(iter(results), None)
+    if job and snapshot:
+        result = job.result if snapshot["state"] == "done" else None
+    return {"job": snapshot, "result": result, "results": results, "adapted_from": adapted_from(model)}
 
 
 @router.delete("", status_code=204)
@@ -58,16 +66,16 @@ def cancel_adapting(jobs: Runner) -> None:
 
 
 @router.get("/{form}", response_class=Response, responses={200: {"content": {"application/octet-stream": {}}}})
-def download_adapted(form: Literal["model", "plain", "layer"], jobs: Runner) -> Response:
-    """The latest result: self-describing, as plain ONNX, or its last layer as C."""
-    model = _latest(jobs)
+def download_adapted(
+    form: Literal["model", "plain", "layer"], workbench: CurrentWorkbench, jobs: Runner, name: str | None = None
+) -> Response:
+    """The latest result, or the one with that `name`: self-describing, as plain ONNX, or its last layer as C."""
+    known = read_adaptation(workbench, jobs)
+    result = known["result"] if name is None else next((one for one in known["results"] if one["name"] == name), None)
+    if result is None:
+        raise NotFound("there is no such finished adaptation; run one first")
+    model = load_model(Path(result["written"]))
     data = {"model": model.data, "plain": plain_onnx(model), "layer": layer_header(model)}[form]
-    name = {"model": "adapted.onnx", "plain": "adapted_plain.onnx", "layer": "adapted_layer.h"}[form]
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    file = {"model": "adapted.onnx", "plain": "adapted_plain.onnx", "layer": "adapted_layer.h"}[form]
+    headers = {"Content-Disposition": f'attachment; filename="{file}"'}
     return Response(data, media_type="application/octet-stream", headers=headers)
-
-
-def _latest(jobs: Jobs) -> Model:
-    if (result := read_adaptation(jobs)["result"]) is None:
-        raise NotFound("there is no finished adaptation; run one first")
-    return load_model(Path(result["written"]))

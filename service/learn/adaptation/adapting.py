@@ -1,6 +1,7 @@
 """One adaptation on the host, from its audio to a model and its comparison with the original."""
 
 import logging
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,13 @@ from service.learn.adaptation.example_kinds import ExampleKinds
 from service.learn.adaptation.judging import Judge
 from service.learn.adaptation.retraining import retrain
 from service.measure.calibration.summary import without_calibration_note
+from service.models.keyword_model import KeywordModel
 from service.models.last_layer import Layer, SplitModel
 from service.models.model import Model
 
 logger = logging.getLogger(__name__)
+
+_NOTE = "last layer adapted from {} on {} clips"
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,19 @@ def adapt(model: Model, audio_split: AudioSplit, options: Options, name: str) ->
     return judged(split, layer, audio_split, options, name)
 
 
+def adapted_from(model: KeywordModel) -> str | None:
+    """The name of the model whose last layer was retrained to make this one."""
+    notes = (re.fullmatch(_NOTE.format("(.+)", r"\d+"), note) for note in reversed(model.spec.notes))
+    return next((note[1] for note in notes if note), None)
+
+
 def judged(split: SplitModel, layer: Layer, audio_split: AudioSplit, options: Options, name: str) -> Adapted:
     spec, clips = split.model.spec, len(audio_split.training.clips)
     logger.info("comparing before and after on %d held-out clips", len(audio_split.held_out.clips))
     judge = Judge(split, audio_split, options.snr_db, options.seed)
     settings = judge.guarded_settings(layer)
     comparison = judge.compare(layer, settings)
-    notes = (*without_calibration_note(spec.notes), f"last layer adapted from {split.model.name} on {clips} clips")
+    notes = (*without_calibration_note(spec.notes), _NOTE.format(split.model.name, clips))
     adapted = split.with_layer(
         layer, spec.with_changes(labels=audio_split.labels, detector=settings, notes=notes), name
     )

@@ -13,6 +13,7 @@ from frontend_dsp.arrays import Float32
 from service.audio.dataset import Clip, Unreadable, draw_clips, find_recordings, read_clips
 from service.audio.files import read_audio
 from service.errors import DatasetError
+from service.learn.adaptation.overruns import overrun_caveats
 from service.models.labels import class_of, is_keyword, label_key
 from service.models.model import Model
 from service.samples.names import speaker_in
@@ -67,6 +68,7 @@ def gather(
     unreadable += [Unreadable(clip.path, f"{clip.path} is silent") for clip in audio if _is_mute(clip, audio[clip])]
     class_by_clip = {clip: classes[clip.word] or 0 for clip in audio if not _is_mute(clip, audio[clip])}
     caveats = _check_counts(Counter(class_by_clip.values()), labels, len(model.spec.labels), unreadable)
+    caveats += overrun_caveats(model, class_by_clip, labels)
 
     held, by_speaker = _hold_out(class_by_clip, seed)
     training, held_out = Audio(), Audio()

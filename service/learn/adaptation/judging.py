@@ -1,5 +1,6 @@
 """The original and the adapted layer on audio that neither trained on, and thresholds that keep false alarms down."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ _TALK_WINDOWS = 1000
 _GUARDED_SHARE = 0.02
 _HIGHEST_THRESHOLD = 0.99
 _FEW_CLIPS = 50
+_KNOWN = "known words"
 
 
 class Judge:
@@ -32,10 +34,9 @@ class Judge:
         kinds = ExampleKinds(split.model, audio_split.labels, audio, snr_db, seed + 1)
         repeats = -(-_NOISY_WINDOWS // len(audio.clips))
         recorded = list(zip(audio.clips, audio.classes, strict=True))
-        self._clips = len(recorded)
         self._spoken = {
             "quiet": embed(split, iter(recorded), len(recorded)),
-            "noise": embed(split, kinds.in_noise(iter(recorded * repeats), at_exact_snr=True), repeats * self._clips),
+            "noise": embed(split, kinds.in_noise(iter(recorded * repeats), at_exact_snr=True), repeats * len(recorded)),
         }
         self._wordless = {
             "spliced speech": embed(split, kinds.through_microphone(kinds.wordless_speech()), _WORDLESS_WINDOWS)[0],
@@ -66,7 +67,7 @@ class Judge:
         """JSON: shares of held-out clips classed rightly, and of wordless windows that pass a threshold."""
         versions = {"before": (self._original, self._spec.detector), "after": (layer, settings)}
         n_known = len(self._spec.labels)
-        groups = {"known words": range(n_known)} | {w: [i] for i, w in enumerate(self._labels) if i >= n_known}
+        groups = {_KNOWN: range(n_known)} | {w: [i] for i, w in enumerate(self._labels) if i >= n_known}
         accuracy = []
         for condition, (inputs, said) in self._spoken.items():
             for name, classes in groups.items():
@@ -84,7 +85,23 @@ class Judge:
             for name, inputs in self._wordless.items()
             if len(inputs)
         ]
-        return {"accuracy": accuracy, "false_alarms": alarms, "caveats": self._caveats(accuracy)}
+        return {
+            "accuracy": accuracy,
+            "false_alarms": alarms,
+            "thresholds": self._thresholds(settings),
+            "caveats": self._caveats(accuracy),
+        }
+
+    def _thresholds(self, settings: DetectorSettings) -> list[dict[str, Any]]:
+        """Those at which the keywords fire, with a row for the words that share both. A new word had none before."""
+        words: defaultdict[tuple[float | None, float], list[str]] = defaultdict(list)
+        for word in filter(is_keyword, self._labels):
+            before = self._spec.detector.threshold_of(word) if word in self._spec.labels else None
+            words[before, settings.threshold_of(word)].append(word)
+        return [
+            {"words": _KNOWN if same == self._spec.keywords else ", ".join(same), "before": before, "after": after}
+            for (before, after), same in words.items()
+        ]
 
     def _heard(self, layer: Layer, inputs: Float32) -> Any:
         logits = layer.logits(inputs)
@@ -98,15 +115,17 @@ class Judge:
         return np.where([is_keyword(label) for label in labels], margins, -np.inf)
 
     def _caveats(self, accuracy: Sequence[dict[str, Any]]) -> list[str]:
-        found = []
-        if self._clips < _FEW_CLIPS:
-            found.append(f"only {self._clips} clips were held out, so each is {100 / self._clips:.0f} points in quiet")
-        if not any(row["words"] == "known words" for row in accuracy):
+        found = [
+            f"{row['words']}: only {row['clips']} held out, so each clip is {100 / row['clips']:.0f} points in quiet"
+            for row in accuracy
+            if row["in"] == "quiet" and row["clips"] < _FEW_CLIPS
+        ]
+        if not any(row["words"] == _KNOWN for row in accuracy):
             found.append("the known words were not measured, since there are no clips of them")
         if not len(self._wordless["talk"]):
             found.append("false alarms on real talk were neither guarded nor measured; add a recording of talk")
         for row in accuracy:
-            if row["before"] > row["interval"][1]:
+            if row["before"] > max(row["after"], row["interval"][1]):
                 found.append(f"{row['words']} in {row['in']} got worse; check the clips' labels, or keep the original")
         if not any(row["after"] > row["before"] for row in accuracy):
             found.append("no held-out accuracy rose; keep the original, or add the voices and noise that it fails on")

@@ -12,6 +12,7 @@ from service.jobs import Progress
 from service.learn.adaptation import collected
 from service.learn.adaptation.adapting import Adapted, Options, adapt, judged
 from service.learn.adaptation.audio_split import AudioSplit, gather
+from service.learn.adaptation.kept_reports import keep_report
 from service.learn.adaptation.on_board import BoardTrainer
 from service.locations import ADAPTED_MODELS
 from service.models.last_layer import SplitModel
@@ -60,6 +61,7 @@ def adapt_into_data_folder(progress: Progress, model: Model, request: Request) -
     path = next(path for path in paths if path.name != model.name and not path.exists())
     adapted = run_adaptation(model, request, path.name, progress)
     save_model(path, adapted.model.data, adapted.model.spec)
+    keep_report(path, model, adapted.report)
     return {**adapted.report, "name": path.name, "written": str(path)}
 
 

@@ -9,7 +9,8 @@ def share_interval(hits: int, trials: int) -> tuple[float, float]:
     """Wilson's interval, which holds near 0 and 1 too."""
     centre = (hits + _Z**2 / 2) / (trials + _Z**2)
     spread = _Z * math.sqrt(hits * (trials - hits) / trials + _Z**2 / 4) / (trials + _Z**2)
-    return max(0.0, centre - spread), min(1.0, centre + spread)
+    # Rounding must not leave a share of 0 or 1 outside its own interval.
+    return max(0.0, centre - spread) if hits else 0.0, min(1.0, centre + spread) if hits < trials else 1.0
 
 
 def count_interval(count: int) -> tuple[float, float]:

@@ -60,6 +60,7 @@ def test_a_new_word_is_learnt_from_its_clips_alone(tmp_path):
     assert "known words were not measured" in run.stderr
     assert "no held-out accuracy rose" not in run.stderr
     adapted = load_model(tmp_path / "new.onnx")
+    assert re.search(rf"threshold of Warble +- +{adapted.spec.detector.threshold_of('Warble')}\n", run.stdout)
     stream = np.concatenate([read_audio(DEMO, RATE), np.pad(warble(100), RATE)])
     events = heard(adapted, stream)
     assert events[:10] == DEMO_WORDS and "Warble" in events[10:]
