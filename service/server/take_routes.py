@@ -11,7 +11,7 @@ from frontend_dsp import KwscopeError
 from service.live.recording.takes import Cut
 from service.samples.names import ANONYMOUS, path_name
 from service.samples.pictures import envelope
-from service.samples.sample import MAX_SAMPLE_SECONDS, Sample
+from service.samples.sample import MAX_SAMPLE_SECONDS, Labeller, Sample
 from service.server.dependencies import AUDIO_BODY, Upload
 from service.server.live_routes import Change
 from service.server.playable import WAV_ANSWER, wav_answer
@@ -20,6 +20,7 @@ from service.server.sample_routes import Samples, Seconds
 router = APIRouter(prefix="/api/takes", tags=["samples"])
 
 _MOST_CUTS = 2000
+_MOST_LETTERS = 1000
 _COLUMNS_A_SECOND = 100
 _LOOK_SECONDS = 0.02
 
@@ -38,6 +39,29 @@ class NewTake(Change):
 class WantedCut(Change):
     start: Seconds = Field(description="A cut is as long as the model's clip.")
     label: str | None = Field(description="Null takes the model's suggestion, and stores it as model-labelled.")
+    labelled_by: Labeller = Field(default="person", description="`model` for a suggestion that was left standing.")
+
+
+class _Text(Change, str_max_length=_MOST_LETTERS):
+    """The limit also has pydantic refuse lone surrogates, which no answer could carry back."""
+
+
+class EditedCut(_Text):
+    start: Seconds
+    label: str = Field(description="Empty leaves it to the suggestion.")
+    typed: bool = Field(description="The label was typed, rather than dealt from the words.")
+    turn: int | None = Field(ge=0, description="Which of the words it was dealt.")
+    suggested: str | None = Field(description="The model's label, as shown.")
+    suggested_at: Seconds = Field(description="Where the cut started when the model gave it.")
+
+
+class Review(_Text):
+    editor: str = Field(description="The page that has the take open.")
+    speaker: str = ANONYMOUS
+    words: list[str] = Field(default=[], max_length=_MOST_CUTS)
+    seconds: Seconds | None = Field(default=None, description="How long the recording is meant to be.")
+    board_features: bool = False
+    cuts: list[EditedCut] | None = Field(default=None, max_length=_MOST_CUTS, description="Null until they are edited.")
 
 
 class Keeping(Change):
@@ -79,6 +103,26 @@ async def read_take(take_id: str, samples: Samples, wait: Annotated[float, Query
     return take.to_json()
 
 
+@router.put("/{take_id}/review")
+def revise_take(take_id: str, review: Review, samples: Samples) -> dict[str, str]:
+    """Hold edits with the take, as its `review`. `problem` names a speaker or label that cannot be kept."""
+    samples.recorder.revise(take_id, review.model_dump())
+    try:
+        path_name(review.speaker, "speaker")
+        for cut in review.cuts or ():
+            if cut.label:
+                path_name(cut.label, "label")
+    except KwscopeError as error:
+        return {"problem": str(error)}
+    return {"problem": ""}
+
+
+@router.get("/{take_id}/heard")
+def hear_cut(take_id: str, start: Seconds, samples: Samples) -> dict[str, Any]:
+    """The model's label for a cut at `start`."""
+    return samples.recorder.finished(take_id).heard_at(start)
+
+
 @router.post("/{take_id}/stop", status_code=204)
 def stop_take(take_id: str, samples: Samples) -> None:
     samples.recorder.take(take_id).stopping.set()
@@ -110,5 +154,5 @@ def keep_take(take_id: str, keeping: Keeping, samples: Samples) -> list[Sample]:
     """All cuts are stored, or none. One with lost audio inside is refused."""
     if (keeping.cuts is None) == (keeping.label is None):
         raise KwscopeError("give either cuts or a label")
-    what = [Cut(cut.start, cut.label) for cut in keeping.cuts] if keeping.cuts else keeping.label or ""
+    what = [Cut(cut.start, cut.label, cut.labelled_by) for cut in keeping.cuts or ()] or keeping.label or ""
     return samples.recorder.keep(take_id, keeping.speaker, what, board_features=keeping.board_features)

@@ -1,15 +1,19 @@
 """The Adapt page and its routes."""
 
+import shutil
+
 import soundfile
 from playwright.sync_api import expect
 
 from tests.rigs.adapting import RATE, buzz, write_samples
 from tests.rigs.browser import visit
 from tests.rigs.server import serve, wait_until
-from tests.web.dashboard import button, scrolls_sideways
+from tests.web.dashboard import button, panel, scrolls_sideways
+
+OUTCOME = "3. Compare, and switch"
 
 
-def test_record_noise_adapt_compare_switch_and_switch_back(browser, tmp_path):
+def test_record_noise_adapt_compare_switch_and_find_it_all_after_a_restart(browser, tmp_path):
     soundfile.write(tmp_path / "room.wav", buzz(10), RATE)
     write_samples(tmp_path / "data" / "samples", noise=False, warbles=20)
     (tmp_path / "data" / "samples" / "hum").mkdir()
@@ -25,9 +29,11 @@ def test_record_noise_adapt_compare_switch_and_switch_back(browser, tmp_path):
         expect(page.locator(".room")).to_contain_text("1 recording of noise")
 
         page.get_by_label("Add “warble” (20 clips)").check()
-        button(page, "Adapt").click()
+        button(page, "Adapt").dblclick()
         expect(page.get_by_role("row", name="“warble” in quiet")).to_contain_text("+100.0", timeout=200_000)
         expect(page.get_by_role("row", name="Known words in noise")).to_be_visible()
+        expect(page.get_by_role("row", name="“warble”").last.get_by_role("cell")).to_have_text(["\u2013", "0.6", "new"])
+        expect(panel(page, OUTCOME)).not_to_contain_text("got worse")
         assert server.status()["model"]["name"] == "commands.onnx"
         assert "kws_layer_weights" in server.http.get("/api/adapt/layer").text
 
@@ -40,7 +46,25 @@ def test_record_noise_adapt_compare_switch_and_switch_back(browser, tmp_path):
         expect(page.get_by_role("row", name="Known words in noise")).to_be_visible()
         page.set_viewport_size({"width": 390, "height": 800})
         wait_until(lambda: not scrolls_sideways(page))
+        expect(panel(page, OUTCOME)).not_to_contain_text("An adapted model is running")
+        server.http.put("/api/model", json={"name": "commands_adapted_1.onnx"}).raise_for_status()
+        figures = page.get_by_role("cell").all_inner_texts()
     assert [path.name for path in (tmp_path / "data" / "models").iterdir()] == ["commands_adapted_1.onnx"]
+
+    with serve(*arguments) as server, visit(browser, server.url + "/#/adapt") as page:
+        outcome = panel(page, OUTCOME)
+        expect(outcome).to_contain_text("An adapted model is running: commands_adapted_1.onnx, made from commands.onnx")
+        expect(page.get_by_role("cell")).to_have_text(figures)
+        expect(outcome.get_by_role("button", name="Adapted")).to_have_attribute("aria-pressed", "true")
+        layer = outcome.get_by_role("link", name="Layer as C").get_attribute("href")
+        assert "warble" in server.http.get(layer).text
+
+        # As for a model that the command adapted.
+        shutil.rmtree(tmp_path / "data" / "adaptations")
+        page.reload()
+        button(page, "Run commands.onnx").click()
+        expect(outcome).not_to_contain_text("An adapted model is running")
+        assert server.status()["model"]["name"] == "commands.onnx"
 
 
 def test_without_samples_there_is_nothing_to_adapt_on(browser):

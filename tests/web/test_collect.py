@@ -9,6 +9,7 @@ from tests.rigs.browser import REFUSED, visit
 from tests.rigs.command import kwscope
 from tests.rigs.sample_audio import RATE, files_below, hiss, spoken_yes, take_of, wav, word
 from tests.rigs.server import serve, wait_until
+from tests.web.collecting import labels, relabel, stored
 from tests.web.dashboard import button, connected, panel, scrolls_sideways
 
 
@@ -18,20 +19,6 @@ def board(tmp_path):
     (tmp_path / "room.wav").write_bytes(wav(np.concatenate([spoken_yes(), hiss(0.8, level=0.0005)])))
     with serve("--board", "virtual", "--virtual-mic", tmp_path / "room.wav") as server:
         yield server
-
-
-def labels(page):
-    return panel(page, "Samples").get_by_role("listbox").locator(".label")
-
-
-def stored(server, **query):
-    return server.http.get("/api/samples", params=query).json()["samples"]
-
-
-def relabel(page, label):
-    page.keyboard.press("l")
-    page.get_by_label("New label").fill(label)
-    page.keyboard.press("Enter")
 
 
 def test_record_through_the_board_review_export_and_evaluate(browser, board, tmp_path):
@@ -94,6 +81,7 @@ def test_cuts_of_a_long_take_are_adjusted_before_they_are_kept(browser, tmp_path
         expect(cuts).to_have_count(4)
         found = server.http.get("/api/takes").json()[0]["cuts"][1]["start"]
         cuts.first.get_by_label("Leave the cut out").click()
+        button(page, "Go on with “up” from here").click()
         cuts.first.locator(".value").press("Shift+ArrowRight")
         cuts.last.get_by_label("Label").fill("")
         page.set_viewport_size({"width": 360, "height": 740})

@@ -1,4 +1,5 @@
 import { counted, NOISE, TALK } from "../collect/samples.js";
+import { singlePress } from "../collect/single-press.js";
 import { request } from "../core/api.js";
 import { on, onAny } from "../core/bus.js";
 import { card, fill, h, setText, whenChanged } from "../core/dom.js";
@@ -81,7 +82,7 @@ function create() {
     const latest = await request("GET", "/api/adapt").catch(() => null);
     if (!latest || mine !== asked) return;
     job = latest.job;
-    if (job?.state !== "running") comparison.show(latest.result);
+    comparison.show(latest);
     show();
   }
 
@@ -98,14 +99,20 @@ function create() {
   }
 
   onStatus(show);
-  on("job", ({ kind }) => kind === "adapt" && loadJob());
+  on("job", ({ kind }) => {
+    if (kind !== "adapt") return;
+    problem = "";
+    loadJob();
+  });
+  // "stream" also says that another model runs.
+  onAny(["stream", "page"], () => currentPath() === "adapt" && loadJob());
+  on("take", ({ fate }) => fate === "kept" && loadCounts());
   on("connection", () => state.online && loadJob());
   onAny(["page", "samples", "connection"], loadCounts);
-  loadJob();
   show();
 
   const collect = h("a", { href: "#/collect" }, "Collect more");
-  return h(
+  const page = h(
     "div.adapt",
     {},
     h(
@@ -127,4 +134,5 @@ function create() {
     ),
     comparison.element,
   );
+  return singlePress(page);
 }

@@ -2,9 +2,9 @@
 import { h, setText } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { notifyError } from "../core/notices.js";
-import { addShortcut } from "../core/shortcuts.js";
 import { field, labelInput, showDialog } from "./fields.js";
 import { filter } from "./filter.js";
+import { addCollectKey } from "./keys.js";
 import { canUndo, checkWithModel, confirmLabels, counted, erase, relabel, remove, restore, undo } from "./samples.js";
 
 const byId = (samples) => ({ ids: samples.map(({ id }) => id) });
@@ -32,7 +32,7 @@ export function actionBar({ chosen, total, clear }) {
     const onclick = () => Promise.resolve(run(chosen())).catch(notifyError);
     const button = h("button.quiet", { onclick, title: key && `${description} (${key})` }, icon(picture), name);
     const press = () => button.hidden || button.click();
-    if (key) addShortcut({ keys: [key, ...also], description, run: press, page: "collect" });
+    if (key) addCollectKey({ keys: [key, ...also], description, run: press });
     return { button, inTrash };
   });
 
@@ -44,7 +44,7 @@ export function actionBar({ chosen, total, clear }) {
   const all = h("button.quiet", { onclick: actOnAll });
   const undoLast = () => undo().catch(notifyError);
   const undoButton = h("button.quiet", { onclick: undoLast, title: "Undo (U)" }, icon("undo"), "Undo");
-  addShortcut({ keys: ["U"], description: "Undo", run: undoLast, page: "collect" });
+  addCollectKey({ keys: ["U"], description: "Undo", run: undoLast });
   const selected = h("span.value.push");
 
   return {

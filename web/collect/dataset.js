@@ -5,6 +5,7 @@ import { card, h, setText } from "../core/dom.js";
 import { sentence } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { notify, notifyError } from "../core/notices.js";
+import { describeFilter, filter } from "./filter.js";
 import { counted } from "./samples.js";
 
 const MOST_MEGABYTES = 64;
@@ -33,8 +34,18 @@ export function datasetPanel() {
     onchange: () => importZip().catch(notifyError),
   });
 
+  const exportButton = h("button", { onclick: () => exportZip().catch(notifyError) }, icon("download"), "Export");
+  const scope = h("p.hint", { role: "status" });
+
+  function showScope() {
+    [exportButton.disabled, goodOnly.disabled] = [Boolean(filter.deleted), Boolean(filter.flag)];
+    if (filter.flag) goodOnly.checked = false;
+    const chosen = describeFilter() && `Export takes what the list shows: ${describeFilter()}.`;
+    setText(scope, filter.deleted ? "The trash cannot be exported." : chosen);
+  }
+
   async function exportZip() {
-    const query = new URLSearchParams({ format: format.value });
+    const query = new URLSearchParams({ ...filter, format: format.value });
     if (split.value) query.set("split_by", split.value);
     if (goodOnly.checked) query.set("flag", "good");
     // A download cannot show why it was refused, so the plan is asked for first.
@@ -57,6 +68,7 @@ export function datasetPanel() {
   }
 
   const rescan = () => request("POST", "/api/samples/scan").then(() => emit("samples"), notifyError);
+  on("filter", showScope);
   on("summary", (summary) => setText(folder, summary.folder));
   return card(
     "dataset",
@@ -69,8 +81,9 @@ export function datasetPanel() {
       "div.row.halves",
       {},
       h("button", { onclick: () => picker.click(), title: "A zip of clips" }, icon("upload"), "Import"),
-      h("button", { onclick: () => exportZip().catch(notifyError) }, icon("download"), "Export"),
+      exportButton,
     ),
+    scope,
     picker,
   );
 }

@@ -6,13 +6,13 @@ import { card, facts, fill, h, setText, whenChanged } from "../core/dom.js";
 import { decibels, percent } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { notifyError } from "../core/notices.js";
-import { addShortcut } from "../core/shortcuts.js";
 import { state } from "../core/state.js";
 import { themeValue } from "../draw/colours.js";
 import { drawingSurface } from "../draw/surface.js";
 import { drawWaveform } from "../draw/waveform.js";
 import { FeaturePicture } from "../live/feature-picture.js";
 import { qualityBadges } from "./fields.js";
+import { addCollectKey } from "./keys.js";
 import { audioOf, labelName, trim } from "./samples.js";
 
 const WAVE_SHARE = 0.45;
@@ -26,7 +26,6 @@ export function detailPanel() {
     h("input", { type: "range", min: 0, step: STEP_SECONDS, "aria-label": name, oninput: showTrim, onkeydown });
   const [from, to] = [edge("Trim from"), edge("Trim to")];
   const kept = () => [from.valueAsNumber, to.valueAsNumber].sort((one, other) => one - other);
-  const applyTrim = () => trim(sample, ...kept()).catch(notifyError);
   const trimButton = h("button", { onclick: applyTrim }, icon("cut"), "Trim");
   const play = h("button", { onclick: hear }, icon("play"), "Play");
   const [title, span, history] = [h("div.row.sample-title"), h("span.value.push"), h("div")];
@@ -43,6 +42,21 @@ export function detailPanel() {
 
   function hear() {
     playAudio(trimButton.disabled ? audioOf(sample) : `${audioOf(sample)}?start=${kept()[0]}&stop=${kept()[1]}`, play);
+  }
+
+  async function applyTrim() {
+    const [trimmed, edges] = [sample, kept()];
+    // At once, so that a second press finds nothing to trim.
+    setEdges(0, to.max);
+    await trim(trimmed, ...edges).catch((error) => {
+      if (sample?.id === trimmed.id) setEdges(...edges);
+      notifyError(error);
+    });
+  }
+
+  function setEdges(start, stop) {
+    [from.value, to.value] = [start, stop];
+    showTrim();
   }
 
   function onkeydown({ key }) {
@@ -103,12 +117,7 @@ export function detailPanel() {
     fill(title, h("bdi", {}, labelName(sample.label)), qualityBadges(sample));
     fill(history, facts(historyOf(sample).filter(([, value]) => value)));
   });
-  addShortcut({
-    keys: ["E"],
-    description: "Trim its edges (← →, Tab, then Enter)",
-    run: () => from.focus(),
-    page: "collect",
-  });
+  addCollectKey({ keys: ["E"], description: "Trim its edges (← →, Tab, then Enter)", run: () => from.focus() });
   return card("sample", "Sample", null, body, nothing);
 }
 

@@ -4,6 +4,7 @@ import { iconButton } from "../core/icons.js";
 import { recall, remember } from "../core/preferences.js";
 import { onStatus } from "../core/state.js";
 import { FLAG_NAMES, NOISE } from "./samples.js";
+import { singlePress } from "./single-press.js";
 
 const LABEL_LIST = "known-labels";
 const SERIOUS = ["lost_audio", "clipped"];
@@ -77,5 +78,5 @@ export function showDialog(title, content, { action, submit, onclose = () => {},
     dialog.remove();
     onclose(dialog.returnValue === "done");
   });
-  document.body.appendChild(dialog).showModal();
+  document.body.appendChild(singlePress(dialog)).showModal();
 }

@@ -18,6 +18,14 @@ const GROUPS = { label: "labels", speaker: "speakers", device: "devices", split:
 
 export const valueName = (key, value) => (key === "label" ? labelName(value) : value || "Not known");
 
+/** Empty without a filter. */
+export function describeFilter() {
+  const parts = Object.entries(filter).map(
+    ([key, value]) => STATES[`${key}=${value}`]?.toLowerCase() ?? `${key} “${valueName(key, value)}”`,
+  );
+  return parts.join(", ");
+}
+
 /** Undefined takes the condition away. */
 export function setFilter(changes) {
   Object.assign(filter, changes);

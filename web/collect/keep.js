@@ -21,7 +21,7 @@ async function offerRecent() {
   const speaker = speakerInput();
   speaker.value ||= "anonymous";
   const shortcuts = Object.entries(NOT_KEYWORDS).map(([name, label]) => {
-    const onclick = () => (editor.labels()[0].value = label);
+    const onclick = () => editor.setLabel(label);
     return h("button", { type: "button", onclick }, name);
   });
   async function submit() {

@@ -6,10 +6,10 @@ import { card, fill, h, setText } from "../core/dom.js";
 import { iconButton } from "../core/icons.js";
 import { notifyError } from "../core/notices.js";
 import { currentPath } from "../core/router.js";
-import { addShortcut } from "../core/shortcuts.js";
 import { actionBar } from "./actions.js";
 import { qualityBadges } from "./fields.js";
 import { filter, filterBar } from "./filter.js";
+import { addCollectKey } from "./keys.js";
 import { audioOf, labelName } from "./samples.js";
 
 const PAGE_SIZE = 100;
@@ -28,6 +28,7 @@ export function listPanel() {
   });
   const [empty, range] = [h("p.hint.nothing"), h("span.value")];
   const [newer, older] = [iconButton("back", "Newer", () => turn(-1)), iconButton("next", "Older", () => turn(1))];
+  for (const button of [newer, older]) button.dataset.repeats = "";
   const chosen = () => (ticked.size ? samples.filter(({ id }) => ticked.has(id)) : samples.slice(cursor, cursor + 1));
   const actions = actionBar({ chosen, total: () => total, clear: () => ticked.clear() });
 
@@ -130,7 +131,7 @@ export function listPanel() {
     ["X", "Select it", tick],
     ["A", "Select the whole page, or none", tickAll],
   ])
-    addShortcut({ keys: [key], description, run, repeats, page: "collect" });
+    addCollectKey({ keys: [key], description, run, repeats });
 
   on("filter", () => {
     [offset, cursor] = [0, 0];

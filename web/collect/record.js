@@ -4,17 +4,24 @@ import { card, h, setText } from "../core/dom.js";
 import { sentence } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { notifyError } from "../core/notices.js";
+import { recall } from "../core/preferences.js";
 import { addShortcut } from "../core/shortcuts.js";
 import { onStatus, state } from "../core/state.js";
 import { levelMeter } from "../live/level.js";
 import { sourceSummary } from "../live/source-summary.js";
 import { SOURCES } from "../live/source.js";
+import { editorName, longTakes, reviewOf } from "./claims.js";
 import { field, rememberedInput, speakerInput } from "./fields.js";
+import { addCollectKey } from "./keys.js";
 import { NOISE, TALK } from "./samples.js";
 import { guidedSession, longSession } from "./sessions.js";
-import { heldTakes, loadTake } from "./takes.js";
+import { loadTake } from "./takes.js";
+import { waitingTakes } from "./waiting.js";
 
+const ANONYMOUS = "anonymous";
 const SOURCE_ORDER = ["board", "mic", "browser", "demo"];
+// Browsers count a phone's recordings as video.
+const AUDIO_FILES = "audio/*,.m4a,.mp4,.webm,.3gp,.amr";
 const MODES = [
   { name: "Words", picture: "microphone", asks: ["words", "count"], hint: "Each word is prompted, found and saved." },
   { name: "Long take", picture: "cut", asks: ["words", "file"], hint: "Say them all, then check the cuts." },
@@ -44,7 +51,7 @@ export function recordPanel(stage) {
   const count = rememberedInput("count", { type: "number", min: 1, max: 1000, value: 5, required: true });
   const seconds = rememberedInput("seconds", { type: "number", min: 2, max: 600, value: 30, required: true });
   const features = h("input", { type: "checkbox" });
-  const picker = h("input", { type: "file", accept: "audio/*", hidden: true, onchange: cutFile });
+  const picker = h("input", { type: "file", accept: AUDIO_FILES, hidden: true, onchange: cutFile });
   const fields = {
     words: field("Words, with commas", words),
     count: field("Times each", count),
@@ -61,9 +68,9 @@ export function recordPanel(stage) {
   const modeButtons = MODES.map((one) =>
     h("button", { type: "button", onclick: () => choose(one) }, icon(one.picture), one.name),
   );
-  const controls = h(
-    "fieldset.stack",
-    {},
+  const form = h(
+    "form.stack",
+    { onsubmit: start },
     h("div.segments", { role: "group", "aria-label": "What to record" }, modeButtons),
     hint,
     fields.words,
@@ -71,15 +78,18 @@ export function recordPanel(stage) {
     featuresField,
     h("button.primary", { type: "submit" }, icon("record"), "Start recording"),
     fields.file,
+    picker,
   );
-  const form = h("form", { onsubmit: start }, controls, picker);
+  const waiting = waitingTakes(open);
   let [mode, session] = [MODES[0], null];
 
   function choose(chosen) {
     mode = chosen;
     modeButtons.forEach((button, index) => button.setAttribute("aria-pressed", MODES[index] === mode));
     for (const [name, element] of Object.entries(fields)) element.hidden = !mode.asks.includes(name);
-    [count.disabled, seconds.disabled] = [fields.count.hidden, fields.seconds.hidden];
+    for (const control of form.elements) control.disabled = Boolean(session) && !(control === speaker && session.rename);
+    count.disabled ||= fields.count.hidden;
+    seconds.disabled ||= fields.seconds.hidden;
     const { board, model } = state.status ?? {};
     featuresField.hidden =
       Boolean(mode.label) || !(board?.modes.includes("clip") && board.outputs.includes("features"));
@@ -94,7 +104,7 @@ export function recordPanel(stage) {
       .filter(Boolean);
     return {
       words: mode.label ? [] : typed.length || mode !== MODES[0] ? typed : state.status.model.keywords,
-      speaker: speaker.value || "anonymous",
+      speaker: speaker.value || ANONYMOUS,
       count: count.valueAsNumber,
       seconds: mode.label && seconds.valueAsNumber,
       label: mode.label,
@@ -109,40 +119,51 @@ export function recordPanel(stage) {
 
   function cutFile() {
     const [file] = picker.files;
-    if (file) follow(longSession(stage, plan(), loadTake(file)));
+    if (file && !session) follow(longSession(stage, plan(), loadTake(file)));
     picker.value = "";
   }
 
   async function follow(started) {
     session = started;
     document.activeElement.blur();
-    controls.disabled = true;
+    choose(mode);
     stage.element.scrollIntoView({ block: "nearest" });
     const said = await session.finished.catch((error) => {
       notifyError(error);
       return "Recording stopped. What was saved before is kept.";
     });
     session = null;
-    controls.disabled = false;
+    choose(mode);
     rest(said);
   }
 
   function rest(text) {
     const keys = h("p.hint", {}, h("kbd", {}, "R"), " starts and stops. Nothing is saved until you start.");
-    stage.show(h("div.resting", {}, icon("microphone"), h("div", {}, h("h2", { role: "status" }, text), keys)));
+    const said = h("div", {}, h("h2", { role: "status" }, text), keys);
+    stage.show(h("div.resting", {}, icon("microphone"), said), waiting.element);
+    waiting.reload();
   }
 
-  // A long take outlives a reload of the page.
-  async function resume() {
-    const takes = await heldTakes().catch(() => []);
-    const take = takes.findLast(
-      ({ kind, state: condition }) => ["long", "file"].includes(kind) && condition !== "failed",
-    );
-    if (!take || session) return;
+  /** The form shows the take's own speaker and words for as long as it is open. */
+  async function open(take) {
+    if (session) return;
     choose(MODES.find(({ label }) => label && label === take.label) ?? MODES[1]);
-    follow(longSession(stage, plan(), take));
+    const review = reviewOf(take);
+    const its = { ...plan(), ...review, ...(review && { boardFeatures: review.board_features }) };
+    [speaker.value, words.value, features.checked] = [its.speaker, its.words.join(", "), its.boardFeatures];
+    await follow(longSession(stage, its, take));
+    [speaker.value, words.value] = [recall("speaker") ?? "", recall("words") ?? ""];
   }
 
+  // A long take outlives a reload of its tab. One that a script made is nobody's yet.
+  async function resume() {
+    const takes = await longTakes();
+    const take = takes.findLast(({ review }) => review?.editor === editorName("collect"));
+    const unclaimed = takes.findLast(({ review }) => !review);
+    if (take ?? unclaimed) open(take ?? unclaimed);
+  }
+
+  speaker.addEventListener("input", () => session?.rename?.(speaker.value || ANONYMOUS));
   choose(mode);
   onStatus(() => choose(mode));
   on("page", () => session?.redo && session.stop());
@@ -150,11 +171,6 @@ export function recordPanel(stage) {
   resume();
   const toggle = () => (session ? session.stop() : form.requestSubmit());
   addShortcut({ keys: ["R"], description: "Start or stop recording", run: toggle, page: "collect" });
-  addShortcut({
-    keys: ["Backspace"],
-    description: "Redo the last prompted word",
-    run: () => session?.redo?.(),
-    page: "collect",
-  });
+  addCollectKey({ keys: ["Backspace"], description: "Redo the last prompted word", run: () => session?.redo?.() });
   return card("record", "Record", null, form);
 }

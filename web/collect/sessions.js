@@ -1,19 +1,19 @@
 // The ways to record. Each returns `{ finished, stop }`; `finished` resolves to a sentence on what was stored.
-import { playAudio } from "../audio/player.js";
-import { h, setText } from "../core/dom.js";
+import { h } from "../core/dom.js";
 import { sentence } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { notifyError } from "../core/notices.js";
-import { cutEditor } from "./cut-editor.js";
-import { counted, labelName, NOISE, remove } from "./samples.js";
-import { cutAudio, dropTake, envelopeOf, keepTake, recorded, startTake, stopTake } from "./takes.js";
+import { claimTake } from "./claims.js";
+import { lendKeys } from "./keys.js";
+import { takeReview } from "./review.js";
+import { counted, NOISE, remove } from "./samples.js";
+import { clock, dropTake, envelopeOf, keepTake, recorded, startTake, stopTake } from "./takes.js";
 
 const MOST_ATTEMPTS = 4;
 const LEAD_IN_MS = 900;
 // Long enough to see that the same word is asked for anew.
 const BETWEEN_WORDS_MS = 150;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 const stopButton = (onclick) => h("button", { onclick }, icon("stop"), "Stop");
 
 function outcome(samples) {
@@ -75,60 +75,53 @@ export function guidedSession(stage, { words, speaker, count, boardFeatures }) {
   return { finished: run(), stop, redo };
 }
 
-/** One take, from `opening` or else from the source. With `label` it is kept whole; without, it is cut into words. */
-export function longSession(stage, { words, speaker, seconds, label, boardFeatures }, opening = null) {
-  let take = null;
+/**
+ * One take, from `opening` or else from the source. With `label` it is kept whole; without, it is cut into words.
+ * `rename(speaker)` holds until it is kept.
+ */
+export function longSession(stage, { words, speaker, seconds, label, boardFeatures, cuts }, opening = null) {
+  let [take, claim, shown] = [null, null, null];
   const stop = () => take?.state === "recording" && stopTake(take).catch(notifyError);
   const advice = label === NOISE ? "Keep quiet" : label ? "Talk, with no keyword" : "Say the words, a second apart";
 
+  function rename(name) {
+    speaker = name;
+    claim?.save({ speaker });
+    shown?.showSpeaker();
+  }
+
   function showProgress(now) {
+    if (!claim.isHeld) return;
     const limit = now.window_seconds ?? seconds;
     const note = now.window_seconds ? `The board records ${limit} s, then sends it.` : label ? "" : words.join(", ");
     stage.prompt(advice, now.window_seconds ? "…" : clock(now.seconds), { note });
     stage.progress(limit ? `of ${clock(limit)}` : "", limit ? now.seconds / limit : 0);
   }
 
+  async function recordAndReview() {
+    take = await recorded(take, showProgress);
+    const envelope = claim.isHeld && (await envelopeOf(take));
+    if (!claim.isHeld) return null;
+    const samples = await new Promise((resolve) => {
+      shown = takeReview(take, envelope, claim, resolve);
+      stage.show(shown.parts);
+      lendKeys(shown.keys);
+      shown.focus();
+    });
+    return samples ? outcome(samples) : "Nothing was saved.";
+  }
+
   async function run() {
     stage.begin(stopButton(stop));
     stage.prompt("One moment", "…", { isRecording: false });
     take = await (opening ?? startTake({ kind: "long", seconds, label, names: [speaker, ...words] }));
-    take = await recorded(take, showProgress);
-    const envelope = await envelopeOf(take);
-    return new Promise((resolve) => review(envelope, resolve));
-  }
-
-  function review(envelope, resolve) {
-    const keep = h("button.primary", { onclick: store }, `Keep as ${labelName(label ?? "").toLowerCase()}`);
-    const onChange = (cuts) => {
-      if (label) return;
-      setText(keep, `Keep ${counted(cuts.length, "clip")}`);
-      keep.disabled = !cuts.length;
-    };
-    const editor = cutEditor(label ? { ...take, cuts: [] } : take, envelope, {
-      words,
-      onChange,
-      fixed: Boolean(label),
-    });
-    const play = h(
-      "button",
-      { onclick: () => playAudio(cutAudio(take, 0, take.seconds), play) },
-      icon("play"),
-      "Play all",
-    );
-    const discard = () => dropTake(take).then(() => resolve("Nothing was saved."));
-    async function store() {
-      const what = label ? { label } : { cuts: editor.wanted(), board_features: boardFeatures };
-      keep.disabled = true;
-      await keepTake(take, { speaker, ...what }).then((samples) => resolve(outcome(samples)), notifyError);
-      keep.disabled = false;
+    claim = claimTake(take, { speaker, words, seconds, cuts, board_features: boardFeatures });
+    try {
+      return await Promise.race([claim.lost, recordAndReview()]);
+    } finally {
+      claim.release();
+      lendKeys(null);
     }
-    stage.show(
-      h("header", {}, h("h2", {}, `Take of ${clock(take.seconds)}`), h("span.badge.warn", {}, "Not saved yet")),
-      editor.element,
-      !label && h("p.hint", {}, "Drag a cut to move it, or double-click to add one. Labels follow your words in turn."),
-      h("div.row", {}, play, !label && editor.addButton, h("button.push", { onclick: discard }, "Discard"), keep),
-    );
-    keep.focus({ preventScroll: true });
   }
-  return { finished: run(), stop };
+  return { finished: run(), stop, rename };
 }

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any, Literal
 
 from frontend_dsp import KwscopeError
 from frontend_dsp.arrays import Float32, as_samples
@@ -102,10 +103,16 @@ class Recorder:
             raise KwscopeError(take.problem or "the take is still being recorded; stop it first")
         return take
 
+    def revise(self, take_id: str, review: dict[str, Any]) -> None:
+        """Hold a page's edits with the take. Other pages are told whose it is, but not of each edit."""
+        take = self.take(take_id)
+        before, take.review = take.review or {}, review
+        if any(before.get(fact) != review[fact] for fact in ("editor", "speaker")):
+            self._tell(take, "held")
+
     def drop(self, take_id: str) -> Take:
-        with self._lock:
-            take = self._takes.pop(self._find(take_id).id)
-        take.stopping.set()
+        take = self._release(take_id)
+        self._tell(take, "dropped")
         return take
 
     def keep(
@@ -114,14 +121,16 @@ class Recorder:
         """Store some cuts, or the whole take under a label. After a failure the take is still there."""
         take = self.finished(take_id)
         samples = take.whole(what, speaker) if isinstance(what, str) else take.clips(what, speaker)
-        self.drop(take_id)  # Of two requests at once, one stores it.
+        self._release(take_id)  # Of two requests at once, one stores it.
         try:
             if board_features and not isinstance(what, str):
                 samples = [replace(new, board_features=self._board_features(new)) for new in samples]
-            return self._store.add(samples, take.model)
-        except KwscopeError:
+            stored = self._store.add(samples, take.model)
+        except Exception:
             self._hold(take)
             raise
+        self._tell(take, "kept")
+        return stored
 
     def _hear(self, stream: StreamId, block: Block) -> None:
         with self._lock:
@@ -161,6 +170,7 @@ class Recorder:
                 take.problem = str(error) or "the take failed"
             take.done.set()
             self._announce()
+            self._tell(take, "held")
 
         for other in self.takes():
             other.stopping.set()
@@ -215,6 +225,12 @@ class Recorder:
             raise NotFound("that take is no longer in memory; record it again")
         return self._takes[take_id]
 
+    def _release(self, take_id: str) -> Take:
+        with self._lock:
+            take = self._takes.pop(self._find(take_id).id)
+        take.stopping.set()
+        return take
+
     def _hold_finished(self, take: Take) -> Take:
         take.done.set()
         self._hold(take)
@@ -224,10 +240,16 @@ class Recorder:
         with self._lock:
             self._takes[take.id] = take
             if len(self._takes) > _MOST_TAKES:
-                # A long take is minutes of someone's work, so the quick kinds go first.
                 older = list(self._takes.values())[:-1]
-                oldest = next((one for one in older if one.kind in ("word", "recent")), older[0])
+                oldest = next((one for one in older if not one.is_long), older[0])
                 self._takes.pop(oldest.id).stopping.set()
+                self._tell(oldest, "displaced")
+        self._tell(take, "held")
+
+    def _tell(self, take: Take, fate: Literal["held", "kept", "dropped", "displaced"]) -> None:
+        if take.is_long:
+            editor = take.review["editor"] if take.review else None
+            self._workbench.hub.publish({"type": "take", "id": take.id, "fate": fate, "editor": editor})
 
     def _announce(self) -> None:
         with self._lock:

@@ -12,7 +12,7 @@ from service.audio.utterances import Span, clip_starts, find_words, is_voiced
 from service.live.recording.joined_audio import JoinedAudio
 from service.models.keyword_model import KeywordModel
 from service.samples import quality
-from service.samples.sample import NewSample, Origin
+from service.samples.sample import Labeller, NewSample, Origin
 
 Kind = Literal["word", "long", "recent", "file"]
 # A prompt must not be answered by a breath or a key, so it asks more of a word than a long take does.
@@ -27,10 +27,11 @@ class Cut:
     """Seconds into the take. A cut is as long as the model's clip."""
     label: str | None = None
     """None takes the model's suggestion."""
+    labelled_by: Labeller = "person"
 
 
 class Take:
-    """One thread fills it. Once `done` is set, it no longer changes."""
+    """One thread fills it. Once `done` is set, its audio no longer changes."""
 
     def __init__(self, kind: Kind, model: KeywordModel, origin: Origin) -> None:
         self.id = secrets.token_hex(6)
@@ -44,6 +45,8 @@ class Take:
         """Why there is nothing to keep."""
         self.label: str | None = None
         """What it is meant to be kept as, whole, so that a page can take it up again."""
+        self.review: dict[str, Any] | None = None
+        """Who has it open, and their edits so far. It is only handed back."""
         self.retry = ""
         """Why a prompted word should be asked for again."""
         self.window_seconds: float | None = None
@@ -82,22 +85,20 @@ class Take:
         return [start for word, start in zip(words, starts, strict=True) if word.stop < length or not only_finished]
 
     def suggest(self, starts: Sequence[int]) -> None:
-        rate = self.joined.rate
-        for start in starts:
-            opinion = quality.ask_model(self.model, self._audio_from(start), rate)
-            self._suggestions.append({"start": start / rate, "heard": opinion.label, "heard_score": opinion.score})
+        self._suggestions += [self.heard_at(start / self.joined.rate) for start in starts]
+
+    def heard_at(self, seconds: float) -> dict[str, Any]:
+        """What the model makes of the cut that starts there."""
+        opinion = quality.ask_model(self.model, self._audio_from(self._sample_at(seconds)), self.joined.rate)
+        return {"start": seconds, "heard": opinion.label, "heard_score": opinion.score}
 
     def clips(self, cuts: Sequence[Cut], speaker: str) -> list[NewSample]:
         samples, rate = [], self.joined.rate
         for cut in cuts:
-            start = round(cut.start * rate)
-            if not 0 <= start < self.joined.length:
-                raise KwscopeError(
-                    f"the cut at {cut.start:g} s lies outside the take's {self.joined.length / rate:.2f} s"
-                )
+            start = self._sample_at(cut.start)
             if self.joined.has_gap(start, start + self._clip):
                 raise KwscopeError(f"audio was lost inside the cut at {cut.start:.2f} s; move it or leave it out")
-            samples.append(NewSample(self._audio_from(start), rate, cut.label, speaker, self.origin))
+            samples.append(NewSample(self._audio_from(start), rate, cut.label, speaker, self.origin, cut.labelled_by))
         return samples
 
     def whole(self, label: str, speaker: str) -> list[NewSample]:
@@ -114,6 +115,7 @@ class Take:
             "id": self.id,
             "kind": self.kind,
             "label": self.label,
+            "review": self.review,
             "state": "recording" if not is_done else "failed" if self.problem else "done",
             "message": self.problem or self.retry,
             "seconds": self.joined.length / rate,
@@ -122,6 +124,17 @@ class Take:
             "cuts": self._suggestions if is_done else [],
             "gaps": [_in_seconds(gap, rate) for gap in list(self.joined.gaps)],
         }
+
+    @property
+    def is_long(self) -> bool:
+        """Minutes of someone's work, which a page can take up again."""
+        return self.kind in ("long", "file")
+
+    def _sample_at(self, seconds: float) -> int:
+        rate, length = self.joined.rate, self.joined.length
+        if not 0 <= (start := round(seconds * rate)) < length:
+            raise KwscopeError(f"the cut at {seconds:g} s lies outside the take's {length / rate:.2f} s")
+        return start
 
     def _audio_from(self, start: int) -> Float32:
         return fit_length(self.joined.audio()[start:], self._clip)
