@@ -177,9 +177,11 @@ def _library_triangles(config: FrontEndConfig) -> Float64:
     ends = np.array([config.fmin, config.fmax]) * (2 if shape == "sonopy" else 1)
     if config.mel_scale == "htk":
         # The top edge often lies on a bin, so its rounding decides the last band: this is the libraries' own order.
-        hz = 700 * (np.exp(np.linspace(*1127 * np.log(1 + ends / 700), config.n_mels + 2) / 1127) - 1)
+        low, high = 1127 * np.log(1 + ends / 700)
+        hz = 700 * (np.exp(np.linspace(low, high, config.n_mels + 2) / 1127) - 1)
     else:
-        hz = _to_hz(np.linspace(*_to_mel(ends, config.mel_scale), config.n_mels + 2), config.mel_scale)
+        low, high = _to_mel(ends, config.mel_scale)
+        hz = _to_hz(np.linspace(low, high, config.n_mels + 2), config.mel_scale)
     if shape.startswith("edge_impulse"):
         hz[-1] -= 0.001
     points = {"sonopy": n_bins, "edge_impulse": 2 * n_bins - 1}.get(shape, n_bins + 1)
