@@ -1,7 +1,9 @@
 """Audio arrays and sample rates as a caller gives them."""
 
+import logging
 import numbers
 import os
+from collections.abc import Callable
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -11,17 +13,19 @@ from frontend_dsp import AudioError
 from frontend_dsp.arrays import Float32, as_samples
 from frontend_dsp.resampling import check_rate
 from service.api.paths import AnyPath
-from service.audio.files import mix_down
+from service.audio.channels import Mixer, mix_down
+
+logger = logging.getLogger(__name__)
 
 _MOST_CHANNELS = 64
 # Gain and filters take floats somewhat past full scale, but not by 30 dB.
 _LOUDEST_FLOAT = 32
 
 
-def as_mono(audio: object) -> Float32:
+def as_mono(audio: object, mix: Callable[[Float32], Float32] = mix_down) -> Float32:
     """A float32 copy, with full scale at 1, of floats or int16 in the shape [samples] or [samples, channels]."""
     array = _as_array(audio)
-    samples = as_samples(array).copy() if array.ndim == 1 else mix_down(array)
+    samples = as_samples(array).copy() if array.ndim == 1 else mix(array)
     if (peak := np.abs(samples).max(initial=0)) > _LOUDEST_FLOAT:
         raise AudioError(
             f"audio of floats has full scale at 1, but this reaches {peak:.0f}; divide 16-bit values by 32768"
@@ -39,12 +43,17 @@ def as_rate(rate: int) -> int:
 def is_file(audio: AnyPath | ArrayLike, rate: int | None) -> TypeGuard[AnyPath]:
     is_path = isinstance(audio, str | os.PathLike)
     if is_path and rate is not None:
-        raise AudioError("a file states its own sample rate; leave rate out, which is for arrays")
+        raise AudioError(
+            "a file states its own sample rate; leave rate out, which is for arrays, and for bare PCM with pcm_type"
+        )
     return is_path
 
 
 def whole_recording(audio: AnyPath | ArrayLike, rate: int | None) -> tuple[Float32, int]:
-    samples = as_mono(audio)
+    mixer = Mixer()
+    samples = as_mono(audio, mixer.mix)
+    if problem := mixer.cancellation():
+        logger.warning("the audio %s", problem)
     if rate is None:
         raise AudioError("an array does not say its sample rate; give it, as in rate=16000")
     if not len(samples):

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from numpy.typing import ArrayLike
 
+from frontend_dsp import AudioError
 from frontend_dsp.arrays import Float32
 from service.api.arrays import as_mono, as_rate, is_file, whole_recording
 from service.api.models import AnyModel, as_model
 from service.api.paths import AnyPath, as_path
+from service.audio.decoding.bare import BarePcm
 from service.audio.files import AudioFile
 from service.detection import listener
 from service.detection.detector import Detection
@@ -69,19 +71,31 @@ class Spotter:
 
 
 def detect(
-    audio: AnyPath | ArrayLike, model: AnyModel = None, *, rate: int | None = None, threshold: float | None = None
+    audio: AnyPath | ArrayLike,
+    model: AnyModel = None,
+    *,
+    rate: int | None = None,
+    threshold: float | None = None,
+    pcm_type: str | None = None,
+    pcm_channels: int = 1,
 ) -> list[Detection]:
     """The keywords in a whole recording, in order, as the live detector would hear them.
 
     Args:
         audio: The path of an audio file of any length, rate and channel count; or an array as for `Spotter.push`.
         model: From `load_model`, or a path. The default is the shipped model.
-        rate: Of an array, in Hz. A file states its own.
+        rate: Of an array, in Hz. A file states its own, unless it is bare PCM.
         threshold: One for every keyword, above 0 and at most 1. The default is the model's own for each.
+        pcm_type: For a file with no header, with `rate`: "s16le", "f32le" and so on.
+        pcm_channels: Of such a file.
 
     Raises:
         KwscopeError: The audio or the model cannot be used.
     """
+    if pcm_type is not None:
+        if rate is None or not is_file(audio, None):
+            raise AudioError("pcm_type is for the path of a file with no header, and needs rate; give both")
+        return list(detect_in_file(audio, model, threshold, BarePcm.checked(as_rate(rate), pcm_type, pcm_channels)))
     if is_file(audio, rate):
         return list(detect_in_file(audio, model, threshold))
     samples, rate = whole_recording(audio, rate)
@@ -89,11 +103,13 @@ def detect(
     return spotter.push(samples) + spotter.finish()
 
 
-def detect_in_file(path: AnyPath, model: AnyModel, threshold: float | None) -> Iterator[Detection]:
+def detect_in_file(
+    path: AnyPath, model: AnyModel, threshold: float | None, pcm: BarePcm | None = None
+) -> Iterator[Detection]:
     """`detect`, giving each detection as soon as the file has been read that far."""
     model = as_model(model)
     settings = _settings(model, threshold)
-    with AudioFile(as_path(path, "audio")) as file, progress_bar("Listening", file.length) as advance:
+    with AudioFile(as_path(path, "audio"), pcm=pcm) as file, progress_bar("Listening", file.length) as advance:
 
         def blocks() -> Iterator[Float32]:
             for block in file.blocks():

@@ -1,156 +1,111 @@
-"""Reading any file that libsndfile reads, as mono float32, and writing plain WAV."""
+"""Reading audio files as mono float32, and writing plain WAV."""
 
 import contextlib
 import io
-import os
-import re
-import sys
+import logging
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import BinaryIO, Self
 
 import numpy as np
 import soundfile
 
 from frontend_dsp import AudioError, Resampler
-from frontend_dsp.arrays import Float32, as_samples, to_int16
+from frontend_dsp.arrays import Float32, to_int16
 from frontend_dsp.resampling import check_rate
 from frontend_dsp.text_files import read_at_most
+from service.audio.channels import Mixer
+from service.audio.decoding.bare import BARE_SUFFIXES, BarePcm, stated_pcm
+from service.audio.decoding.decoder import Unusable, truncated
+from service.audio.decoding.opening import open_decoder
+
+logger = logging.getLogger(__name__)
 
 AUDIO_SUFFIXES = {".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64"}
+AUDIO_SUFFIXES |= {".m4a", ".mp4", ".aac", ".webm", ".weba", ".mka", ".3gp", ".3gpp", ".3g2", ".amr", ".wma"}
 MAX_PIPED_BYTES = 1_000_000_000
 MAX_SAMPLES_AT_ONCE = 500_000_000
 """For work that holds a whole recording; `AudioFile.blocks` has no limit."""
 
-# libsndfile quietly reads what is left of a cut file; only its log tells.
-_DATA_SIZE_MISMATCH = re.compile(
-    r"^\s*(?:data|SSND|BODY|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
-)
-_SAID_TO_BE_CUT = re.compile(r"File seems to be truncated|Seems to be a truncated file|Data length \d+ should be")
-_OGG_CUT_SHORT = re.compile(r"lacks an end-of-stream|ended unexpectedly")
-# A recorder that writes to a pipe cannot know the length, and states about 2 GB or more.
-_PLACEHOLDER_SIZE = 0x7F000000
-_UNKNOWN_LENGTH = 1 << 60
 _USUAL_HEADER_BYTES = 8192
-# Of a SPHERE file's stated length, libsndfile does not even log anything.
-_SPHERE_LENGTH = re.compile(rb"\ANIST_1A\n.*?\nsample_count -i (\d{1,18})\s", re.DOTALL)
-_SPHERE_HEADER_BYTES = 1024
-
-
-class _Forgiving:
-    """A damaged header can send libsndfile before the start, and an error in its callback prints a traceback."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self.read, self.tell = file.read, file.tell
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> None:
-        with contextlib.suppress(OSError, ValueError, OverflowError):
-            self._file.seek(offset, whence)
 
 
 class AudioFile:
-    """An open audio file. `source` is a path, or the file's bytes."""
+    """An open audio file.
 
-    def __init__(self, source: Path | bytes) -> None:
-        self.name = str(source) if isinstance(source, Path) else "the audio"
-        self._raw = self._open(source) if isinstance(source, Path) else io.BytesIO(source)
-        try:
-            self._file = self._decode()
-        except BaseException:
-            self._raw.close()
-            raise
-        self.rate: int = self._file.samplerate
-        self.length: int | None = self._file.frames if self._file.frames < _UNKNOWN_LENGTH else None
+    Args:
+        source: A path, or the file's bytes.
+        name: What messages call it.
+        pcm: How to read it if it has no header. The default is what the command was told.
+        warnings: Takes the warnings, which are otherwise logged.
+    """
+
+    def __init__(
+        self,
+        source: Path | bytes,
+        *,
+        name: str | None = None,
+        pcm: BarePcm | None = None,
+        warnings: list[str] | None = None,
+    ) -> None:
+        self.name = name or (str(source) if isinstance(source, Path) else "the audio")
+        self.warnings = [] if warnings is None else warnings
+        """What is amiss, though it can be read. Channels are judged once reading ends."""
+        self._logs_warnings = warnings is None
+        self._mixer = Mixer()
+        suffix = PurePath(self.name).suffix.lower()
+        # The command's flags describe its own files, not whatever is uploaded to it.
+        if pcm is None and (isinstance(source, Path) or suffix in BARE_SUFFIXES):
+            pcm = stated_pcm()
+        with contextlib.ExitStack() as opened:
+            self._raw = opened.enter_context(_open(source) if isinstance(source, Path) else io.BytesIO(source))
+            with self._named_errors():
+                self._decoder = open_decoder(self._raw, suffix, pcm, self._warn)
+                opened.callback(self._decoder.close)
+                check_rate(self._decoder.rate)
+            self._opened = opened.pop_all()
+        self.rate = self._decoder.rate
+        self.length = self._decoder.length
         """In samples, where the file says."""
 
     def is_surely_longer(self, seconds: float) -> bool:
-        """By the header alone. An MP3's stated length may be an estimate."""
-        return self._file.format != "MP3" and (self.length or 0) > (seconds + 0.1) * self.rate
-
-    def _open(self, path: Path) -> BinaryIO:
-        try:
-            file = path.open("rb", buffering=0)
-        except OSError as error:
-            raise AudioError(f"cannot read {path}: {error.strerror}; give the path of an audio file") from error
-        if file.seekable():
-            return file
-        with file:
-            data = read_at_most(file, MAX_PIPED_BYTES)
-        if data is None:
-            raise AudioError(
-                f"{path} is a pipe with over the limit of {MAX_PIPED_BYTES // 10**6} MB; save it as a file"
-            )
-        return io.BytesIO(data)
-
-    def _handle(self) -> _Forgiving | str | int:
-        """libsndfile reads a real file by itself: a Ctrl-C inside a Python callback would be lost."""
-        if isinstance(self._raw, io.BytesIO):
-            return _Forgiving(self._raw)
-        # A DLL cannot use our descriptors. Elsewhere one keeps libsndfile from guessing a format by the name.
-        return self.name if sys.platform == "win32" else os.dup(self._raw.fileno())
-
-    def _decode(self) -> soundfile.SoundFile:
-        if not (head := self._raw.read(_SPHERE_HEADER_BYTES)):
-            raise AudioError(f"{self.name} is empty (0 bytes); record or copy it again")
-        self._raw.seek(0)
-        try:
-            file = soundfile.SoundFile(self._handle())
-        except (soundfile.SoundFileError, TypeError) as error:  # TypeError: a .raw name, which has no header.
-            reason = getattr(error, "error_string", "it has no header").rstrip(".")
-            raise AudioError(
-                f"{self.name} is not audio that can be read, or is truncated ({reason}); "
-                "convert it to WAV, FLAC, Ogg or MP3"
-            ) from None
-        try:
-            check_rate(file.samplerate)
-        except AudioError as error:
-            raise AudioError(f"{self.name}: {error}") from None
-        sizes = _DATA_SIZE_MISMATCH.search(file.extra_info)
-        if sizes and int(sizes[2]) + 1 < int(sizes[1]) < _PLACEHOLDER_SIZE:
-            raise self._truncated(f"its header promises {sizes[1]} bytes of audio and {sizes[2]} are there")
-        if _OGG_CUT_SHORT.search(file.extra_info):
-            raise self._truncated("its last page is missing")
-        if _SAID_TO_BE_CUT.search(file.extra_info):
-            raise self._truncated("it is shorter than its header says")
-        # Some writers count the samples of all channels together.
-        if (stated := _SPHERE_LENGTH.match(head)) and file.frames < int(stated[1]) != file.frames * file.channels:
-            raise self._truncated(f"its header promises {int(stated[1])} samples and {file.frames} are there")
-        return file
-
-    def _truncated(self, sign: str) -> AudioError:
-        return AudioError(
-            f"{self.name} is truncated or damaged: {sign}; copy it again, "
-            "or keep what is left with 'ffmpeg -i FILE mended.wav'"
-        )
+        """By the header alone."""
+        return (self.length or 0) > (seconds + 0.1) * self.rate
 
     def blocks(self, size: int = 1 << 16) -> Iterator[Float32]:
         """Mono blocks of at most `size` samples."""
-        total = 0
-        size = max(1, min(size, (1 << 22) // self._file.channels))
-        while True:
-            try:
-                block = self._file.read(size, dtype="float32", always_2d=True)
-            except soundfile.SoundFileError:
-                raise self._truncated(f"it cannot be decoded after {total / self.rate:.1f} s") from None
-            if not len(block):
-                break
-            total += len(block)
-            try:
-                yield mix_down(block)
-            except AudioError as error:
-                raise AudioError(f"{self.name}: {error}") from None
-        if total == 0:
-            if (n_bytes := self._raw.seek(0, io.SEEK_END)) > _USUAL_HEADER_BYTES:
-                raise self._truncated(f"it has {n_bytes} bytes but states no samples, as when a recorder is cut off")
-            raise AudioError(f"{self.name} is empty: it has a header but no samples; record or copy it again")
-        # An MP3's stated length may be an estimate.
-        if self.length and total < self.length * (0.8 if self._file.format == "MP3" else 0.999):
-            raise self._truncated(f"it ends after {total / self.rate:.1f} s of {self.length / self.rate:.1f} s")
+        is_empty = True
+        with self._named_errors():
+            for frames in self._decoder.frames(max(1, size)):
+                is_empty = False
+                yield self._mixer.mix(frames)
+            if is_empty and (n_bytes := self._raw.seek(0, io.SEEK_END)) > _USUAL_HEADER_BYTES:
+                raise truncated(f"it has {n_bytes} bytes but states no samples, as when a recorder is cut off")
+            if is_empty:
+                raise Unusable("is empty: it has a header but no samples; record or copy it again")
+        self._judge_channels()
+
+    def _judge_channels(self) -> None:
+        if problem := self._mixer.cancellation():
+            self._warn(problem)
+        self._mixer = Mixer()
+
+    def _warn(self, predicate: str) -> None:
+        if (warning := f"{self.name} {predicate}") not in self.warnings:
+            self.warnings.append(warning)
+            if self._logs_warnings:
+                logger.warning("%s", warning)
+
+    @contextlib.contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except AudioError as error:
+            raise AudioError(f"{self.name}{' ' if isinstance(error, Unusable) else ': '}{error}") from None
 
     def close(self) -> None:
-        self._file.close()
-        self._raw.close()
+        self._judge_channels()
+        self._opened.close()
 
     def __enter__(self) -> Self:
         return self
@@ -159,15 +114,30 @@ class AudioFile:
         self.close()
 
 
-def mix_down(frames: Float32) -> Float32:
-    """Checked mono samples from [samples, channels]."""
-    checked = as_samples(frames, ndim=2)
-    return checked[:, 0].copy() if checked.shape[1] == 1 else checked.mean(axis=1)
+def _open(path: Path) -> BinaryIO:
+    try:
+        file = path.open("rb", buffering=0)
+    except OSError as error:
+        raise AudioError(f"cannot read {path}: {error.strerror}; give the path of an audio file") from error
+    if file.seekable():
+        return file
+    with file:
+        data = read_at_most(file, MAX_PIPED_BYTES)
+    if data is None:
+        raise AudioError(f"{path} is a pipe with over the limit of {MAX_PIPED_BYTES // 10**6} MB; save it as a file")
+    return io.BytesIO(data)
 
 
-def read_audio(source: Path | bytes, rate: int, *, first_seconds: float | None = None) -> Float32:
-    """The file as mono at `rate`. With `first_seconds`, reading stops soon after that much."""
-    with AudioFile(source) as file:
+def read_audio(
+    source: Path | bytes,
+    rate: int,
+    *,
+    first_seconds: float | None = None,
+    name: str | None = None,
+    warnings: list[str] | None = None,
+) -> Float32:
+    """The file as mono at `rate`. With `first_seconds`, reading stops soon after that much. See also `AudioFile`."""
+    with AudioFile(source, name=name, warnings=warnings) as file:
         most = MAX_SAMPLES_AT_ONCE * file.rate // rate
         if first_seconds is None and file.is_surely_longer(most / file.rate):
             raise _too_long(file, rate)

@@ -4,10 +4,10 @@ import numpy as np
 
 from frontend_dsp import AudioError
 from frontend_dsp.arrays import Float32
-from service.audio.files import mix_down
+from service.audio.channels import mix_down
+from service.audio.decoding.bare import MAX_CHANNELS
 
 PCM_FORMATS = {"s16le": "<i2", "f32le": "<f4"}
-MAX_CHANNELS = 64
 
 
 class PcmDecoder:

@@ -9,6 +9,8 @@ from service.cli.terminal import plain
 
 VERBOSE_FLAGS = ("--verbose", "-v")
 _NAMED_PACKAGES = ("numpy", "scipy", "onnxruntime")
+_FILE_READER = "service.audio.files"
+_MOST_FILE_WARNINGS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -24,8 +26,28 @@ class _Formatter(logging.Formatter):
         return plain(f"{head}: {super().format(record)}")
 
 
+class _FewFileWarnings(logging.Filter):
+    """A file may be opened many times, and every clip of a dataset may have the same fault."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name != _FILE_READER:
+            return True
+        if len(self._said) > _MOST_FILE_WARNINGS or record.getMessage() in self._said:
+            return False
+        self._said.add(record.getMessage())
+        if len(self._said) > _MOST_FILE_WARNINGS:
+            record.msg, record.args = "more audio files have faults; -v lists them all", ()
+        return True
+
+
 def start_logging(verbose: bool) -> None:
     handler = logging.StreamHandler()
+    if not verbose:
+        handler.addFilter(_FewFileWarnings())
     handler.setFormatter(_Formatter(verbose))
     logging.basicConfig(level=logging.INFO if verbose else logging.WARNING, handlers=[handler])
     if verbose:

@@ -27,8 +27,10 @@ from service.cli import (
     train,
     validate,
 )
+from service.cli.bare_pcm import add_pcm_options
 from service.cli.logs import VERBOSE_FLAGS, start_logging, with_verbose_first
 from service.cli.terminal import EXIT_BAD_INPUT, say, tell
+from service.cli.windows_runtime import missing_runtime_explained
 from service.progress import progress_shown
 
 app = typer.Typer(
@@ -55,6 +57,11 @@ app.add_typer(board_test.app, name="board")
 app.add_typer(mic.app, name="mic")
 app.add_typer(config.app, name="config")
 app.add_typer(model.app, name="model")
+add_pcm_options(app, "serve", "detect", "features", "evaluate", "parity", "calibrate", "adapt", "validate", "train")
+add_pcm_options(samples.app, "import", "record")
+add_pcm_options(board_test.app, "test")
+add_pcm_options(mic.app, "check")
+add_pcm_options(model.app, "import", "identify", "quantize")
 
 
 def _show_version(wanted: bool) -> None:
@@ -81,7 +88,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A label may not fit the console's code page.
     try:
-        app(with_verbose_first(sys.argv[1:]), prog_name="kwscope")
+        with missing_runtime_explained():
+            app(with_verbose_first(sys.argv[1:]), prog_name="kwscope")
     except KwscopeError as error:
         tell(f"error: {error}")
         sys.exit(EXIT_BAD_INPUT)

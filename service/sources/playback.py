@@ -22,12 +22,14 @@ class Playback:
         self.name = name
         self._audio = audio
         self._loop = loop
-        with AudioFile(audio) as file:
+        self._file_name = None if isinstance(audio, Path) else name
+        with AudioFile(audio, name=self._file_name) as file:
             next(file.blocks())
+        self._warnings = file.warnings
         self._stopped = threading.Event()
 
     def start(self, outlet: Outlet) -> None:
-        outlet.report("running")
+        outlet.report("running", self._remarks())
         threading.Thread(target=self._play, args=(outlet,), name="playback", daemon=True).start()
 
     def stop(self) -> None:
@@ -39,18 +41,22 @@ class Playback:
                 while not outlet.put(block):
                     if self._stopped.wait(_BLOCK_SECONDS):
                         return
-            outlet.report("ended", "The file has ended.")
+            outlet.report("ended", f"The file has ended. {self._remarks()}".strip())
+
+    def _remarks(self) -> str:
+        return " ".join(f"{warning}." for warning in self._warnings)
 
     def _paced_blocks(self) -> Iterator[Block]:
         position, due = 0, time.monotonic()
         while position == 0 or self._loop:
-            with AudioFile(self._audio) as file:
+            with AudioFile(self._audio, name=self._file_name) as file:
                 for samples in file.blocks(round(_BLOCK_SECONDS * file.rate)):
                     due = max(due + len(samples) / file.rate, time.monotonic() - _MOST_SECONDS_BEHIND)
                     if self._stopped.wait(max(0.0, due - time.monotonic())):
                         return
                     yield Block(samples, file.rate, position)
                     position += len(samples)
+            self._warnings = file.warnings
 
 
 def demo_playback() -> Playback:

@@ -54,7 +54,7 @@ def test_features_are_float32_frames_by_coefficients(tmp_path):
 def test_bad_audio_gives_one_clear_message(tmp_path, command, content, message):
     path = tmp_path / "bad.wav"
     if isinstance(content, str):
-        soundfile.write(path, np.full(16000, np.nan if content == "nan" else 0.1), 16000, subtype="FLOAT")
+        soundfile.write(path, np.full(16000, np.nan if content == "nan" else 0.1), 16000, subtype="FLOAT", format="W64")
         content = path.read_bytes()[: 9000 if content == "cut" else None]
     if content is not None:
         path.write_bytes(content)
