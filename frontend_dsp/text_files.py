@@ -1,7 +1,10 @@
 """Reading text files as editors and spreadsheets really save them."""
 
 import codecs
+import contextlib
+import io
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,14 +23,35 @@ _PIECE_BYTES = 1 << 16
 
 def read_bytes(path: Path, *, limit: int, what: str) -> bytes:
     """Read a whole file of at most `limit` bytes; `what` names it in errors."""
+    with _opened(path, what) as file:
+        if (data := read_at_most(file, limit)) is None:
+            raise _too_large(path, limit, what)
+    return data
+
+
+@contextlib.contextmanager
+def opened_within(path: Path, *, limit: int, what: str) -> Iterator[BinaryIO]:
+    """For reading in pieces, and more than once. Only a pipe is held in memory."""
+    if not path.is_file():
+        yield io.BytesIO(read_bytes(path, limit=limit, what=what))
+        return
+    with _opened(path, what) as file:
+        if os.fstat(file.fileno()).st_size > limit:
+            raise _too_large(path, limit, what)
+        yield file
+
+
+@contextlib.contextmanager
+def _opened(path: Path, what: str) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
-            data = read_at_most(file, limit)
+            yield file
     except OSError as error:
         raise KwscopeError(f"cannot read the {what} {path}: {error.strerror}; check the path") from error
-    if data is None:
-        raise KwscopeError(f"{path} is over the {limit / 1e6:g} MB limit for a {what}; is it the right file?")
-    return data
+
+
+def _too_large(path: Path, limit: int, what: str) -> KwscopeError:
+    return KwscopeError(f"{path} is over the {limit / 1e6:g} MB limit for a {what}; is it the right file?")
 
 
 def read_at_most(file: BinaryIO, limit: int) -> bytes | None:
@@ -44,6 +68,24 @@ def read_at_most(file: BinaryIO, limit: int) -> bytes | None:
 
 def read_text(path: Path, *, limit: int, what: str) -> str:
     return decode_text(read_bytes(path, limit=limit, what=what), f"the {what} {path}")
+
+
+def text_lines(file: BinaryIO, name: str, *, longest: int) -> Iterator[str]:
+    """The lines of `decode_text`, from the file's start and one at a time. Read one such iterator at a time."""
+    file.seek(0)
+    encoding = encoding_of(file.read(4))
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding, "surrogateescape" if encoding == "utf-8-sig" else "replace")
+    try:
+        while line := text.readline(longest + 1):
+            if not line.isascii() or "\0" in line:
+                line = decode_text(line.encode(errors="surrogateescape"), name)
+            if len(line := line.rstrip("\n" + _DOS_END_OF_FILE)) > longest:
+                raise KwscopeError(f"{name} has a line over the limit of {longest:,} letters; is it the right file?")
+            yield line
+    finally:
+        if not file.closed:
+            text.detach()
 
 
 def encoding_of(start: bytes) -> str:

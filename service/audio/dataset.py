@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ from typing import Literal
 
 from frontend_dsp import AudioError
 from frontend_dsp.arrays import Float32, fit_length
-from frontend_dsp.text_files import read_text
+from service.audio.decoding.bare import BARE_SUFFIXES, HOW_TO_STATE, stated_pcm
 from service.audio.files import AUDIO_SUFFIXES, read_audio
+from service.audio.split_lists import listed_splits
 from service.errors import DatasetError
 from service.progress import track
 
@@ -21,7 +23,6 @@ Split = Literal["all", "training", "validation", "testing"]
 NOISE_FOLDER = "_background_noise_"
 _NOT_CLIPS = {".txt", ".md", ".csv", ".tsv", ".json", ".labels", ".db", ".ini", ".npy", ".npz", ".png", ".html"}
 _NOT_CLIP_NAMES = {"readme", "license", "licence", "copying", "notice", "makefile", "icon\r"}
-_MAX_LIST_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,11 @@ def split_by_name(file_name: str) -> Split:
 
 def list_clips(root: Path, split: Split = "all") -> list[Clip]:
     """The clips of `split`, in a fixed order. List files, where the folder has them, win over the hash."""
+    top = _entries(root)
     entries = [
         path
-        for folder in _entries(root)
-        if folder.is_dir() and folder.name not in (NOISE_FOLDER, "__MACOSX")
+        for folder in top
+        if folder.is_dir() and folder.name not in (NOISE_FOLDER, "__MACOSX") and not _leads_back(folder)
         for path in _entries(folder)
     ]
     # An unfamiliar file is tried, so that it is reported rather than passed over.
@@ -59,17 +61,23 @@ def list_clips(root: Path, split: Split = "all") -> list[Clip]:
         raise DatasetError(
             f"{root} holds no clips; a dataset is a folder of <label>/<clip>.wav, such as yes/001.wav{hint}"
         )
-    if nested := [path for path in entries if not path.suffix and path.is_dir() and list_recordings(path)]:
+    subfolders = [path for path in entries if not path.suffix and path.is_dir() and not _leads_back(path)]
+    if nested := [path for path in subfolders if list_recordings(path)]:
         logger.warning("audio in subfolders such as %r is not used; move it up into its label's folder", str(nested[0]))
     if split == "all":
         return clips
-    listed = _listed_splits(root)
+    names = [f"{clip.word}/{clip.path.name}" for clip in clips]
+    listed = listed_splits([path for path in top if path.is_file()], names)
     chosen = [
         clip
-        for clip in clips
-        if split
-        == (listed.get(f"{clip.word}/{clip.path.name}", "training") if listed else split_by_name(clip.path.name))
+        for clip, name in zip(clips, names, strict=True)
+        if split == (split_by_name(clip.path.name) if listed is None else listed.get(name, "training"))
     ]
+    if not chosen and listed is not None:
+        raise DatasetError(
+            f"by its list files, none of the {len(clips)} clips in {root} is in the {split} split; "
+            "mend the lists, or use --split all"
+        )
     if not chosen:
         raise DatasetError(
             f"none of the {len(clips)} clips in {root} is in the {split} split, which follows from the speaker's part "
@@ -101,25 +109,46 @@ def read_clips(
 
 
 def list_recordings(folder: Path) -> list[Path]:
-    """Every audio file at any depth of `folder`."""
-    recordings = []
-    for path in _entries(folder):
-        if path.is_dir():
-            recordings += list_recordings(path)
-        elif path.suffix.lower() in AUDIO_SUFFIXES:
-            recordings.append(path)
-    return recordings
+    """Every audio file at any depth of `folder`, once, however many links lead to it."""
+    return _recordings_in(folder, set())
 
 
 def find_recordings(places: Sequence[Path]) -> list[Path]:
-    """The audio files that `places` name: each is a file, or a folder that must hold some."""
-    recordings = []
+    """The audio files that `places` name, each once: a place is a file, or a folder that must hold some."""
+    recordings: dict[str, Path] = {}
     for place in places:
         found = [place] if place.is_file() else list_recordings(place)
         if not found:
             raise DatasetError(f"{place} holds no audio files; give a recording, or a folder of them")
-        recordings += found
-    return list(dict.fromkeys(recordings))
+        for path in found:
+            recordings.setdefault(os.path.realpath(path), path)
+    return list(recordings.values())
+
+
+def _recordings_in(folder: Path, seen: set[str]) -> list[Path]:
+    recordings, bare = [], []
+    for path in _entries(folder):
+        if (target := os.path.realpath(path)) in seen:
+            continue
+        if path.is_dir():
+            if not _leads_back(path):
+                seen.add(target)
+                recordings += _recordings_in(path, seen)
+        elif (suffix := path.suffix.lower()) in AUDIO_SUFFIXES or (suffix in BARE_SUFFIXES and stated_pcm()):
+            seen.add(target)
+            recordings.append(path)
+        elif suffix in BARE_SUFFIXES:
+            bare.append(path)
+    if bare:
+        logger.warning("bare PCM such as %s is not used; %s", bare[0], HOW_TO_STATE)
+    return recordings
+
+
+def _leads_back(folder: Path) -> bool:
+    """Whether it is a link to a folder on the way to it, or to one that holds such a folder."""
+    if (target := folder.resolve()) == folder.parent.resolve() / folder.name:
+        return False
+    return any(parent.resolve().is_relative_to(target) for parent in Path(os.path.abspath(folder)).parents)  # noqa: PTH100
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -127,14 +156,3 @@ def _entries(folder: Path) -> list[Path]:
         return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
         raise DatasetError(f"cannot read the folder {folder}: {error.strerror}; check the path") from error
-
-
-def _listed_splits(root: Path) -> dict[str, Split]:
-    listed: dict[str, Split] = {}
-    for split in ("validation", "testing"):
-        path = root / f"{split}_list.txt"
-        if path.is_file():
-            for line in read_text(path, limit=_MAX_LIST_BYTES, what="list file").splitlines():
-                if line.strip():
-                    listed["/".join(line.strip().replace("\\", "/").split("/")[-2:])] = split
-    return listed
