@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from frontend_dsp.delimited_text import find_separator, split_cells
@@ -25,6 +25,13 @@ _COLUMN_NAMES = {
     "duration": {"duration", "length", "dur"},
     "label": {"label", "word", "keyword", "text", "name", "class"},
 }
+_UNITS: dict[str, float | None] = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], 1e-3),
+    **dict.fromkeys(["us", "usec", "micros", "microsecond", "microseconds"], 1e-6),
+    **dict.fromkeys(["mins", "minute", "minutes"], 60.0),
+    **dict.fromkeys(["sample", "samples"], None),
+}
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,12 @@ class _Columns:
     start: int
     end: int | None = None
     duration: int | None = None
-    unit: float = 1.0
+    units: Mapping[int, float | None] = field(default_factory=dict)
+    """Seconds in each column's unit, where the header names one. None stands for samples."""
 
 
-def read_marks(path: Path) -> list[Spoken]:
+def read_marks(path: Path, rate: int = 16000) -> list[Spoken]:
+    """`rate` is the recording's, for columns that count samples."""
     lines = read_text(path, limit=_MAX_BYTES, what="label file").split("\n")
     separator = find_separator(lines, _is_mark)
     header: _Columns | None = None
@@ -50,7 +59,7 @@ def read_marks(path: Path) -> list[Spoken]:
             header = named
         elif times or (marks and sum(map(bool, cells)) > 1):
             try:
-                marks.append(_mark(cells, header or _by_position(cells, times)))
+                marks.append(_mark(cells, header or _by_position(cells, times), rate))
             except ValueError as error:
                 raise DatasetError(f'{path}, line {number}, "{line.strip()[:60]}": {error}') from None
     if not marks:
@@ -72,16 +81,23 @@ def _is_mark(cells: Sequence[str]) -> bool:
 
 def _header(cells: Sequence[str]) -> _Columns | None:
     found: dict[str, int] = {}
-    unit = 1.0
+    units: dict[int, float | None] = {}
     for index, cell in enumerate(cells):
-        words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower()))
+        # A bare "min" is as likely a minimum.
+        spelt = re.sub(r"(?<=[(\[])min\b", "minutes", re.sub("[\u00b5\u03bc]", "u", cell))
+        words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", spelt).lower()))
         role = next((role for role in ("end", "duration", "start", "label") if words & _COLUMN_NAMES[role]), None)
         if role:
             found.setdefault(role, index)
-            unit = 0.001 if words & {"ms", "milliseconds"} else unit
+            if named := [unit for name, unit in _UNITS.items() if name in words]:
+                units[index] = named[0]
     if not {"start", "label"} <= found.keys():
         return None
-    return _Columns(found["label"], found["start"], found.get("end"), found.get("duration"), unit)
+    # Start and end are one kind of number, so one may name the unit of both. A duration's unit is its own.
+    for role, model in (("end", "start"), ("start", "end"), ("duration", "start")):
+        if role in found and found.get(model, -1) in units:
+            units.setdefault(found[role], units[found[model]])
+    return _Columns(found["label"], found["start"], found.get("end"), found.get("duration"), units)
 
 
 def _by_position(cells: Sequence[str], times: Sequence[int]) -> _Columns:
@@ -94,19 +110,20 @@ def _by_position(cells: Sequence[str], times: Sequence[int]) -> _Columns:
     return _Columns(words[0], times[0], times[1] if len(times) == 2 else None)
 
 
-def _mark(cells: Sequence[str], columns: _Columns) -> Spoken:
+def _mark(cells: Sequence[str], columns: _Columns, rate: int) -> Spoken:
     def cell(index: int | None) -> str:
         return cells[index] if index is not None and index < len(cells) else ""
 
-    def time(index: int | None) -> float:
+    def time(index: int) -> float:
         if (seconds := _seconds(cell(index))) is None:
             raise ValueError(f'"{cell(index)[:20]}" is not a time; {_FORM}')
-        return seconds * (1 if cell(index).lower().endswith("s") else columns.unit)
+        has_own_unit = cell(index).lower().endswith("s") or ":" in cell(index)
+        return seconds if has_own_unit else seconds * (columns.units.get(index, 1) or 1 / rate)
 
     start = end = time(columns.start)
-    if cell(columns.end):
+    if columns.end is not None and cell(columns.end):
         end = time(columns.end)
-    elif cell(columns.duration):
+    elif columns.duration is not None and cell(columns.duration):
         end = start + time(columns.duration)
     if not cell(columns.label):
         raise ValueError(f"it has no word; {_FORM}")

@@ -57,7 +57,8 @@ def talk_recordings(model: KeywordModel, places: Sequence[Path], unreadable: lis
 
 def marked_recording(model: KeywordModel, recording: Path, marks_file: Path) -> tuple[MarkedRecording, list[str]]:
     """Also the marked labels that are not keywords of the model."""
-    marks = read_marks(marks_file)
+    with AudioFile(recording, warnings=[]) as file:
+        marks = read_marks(marks_file, file.rate)
     keywords = _keywords(model, marks)
     logger.info("%s has %d marks, %d of them keywords", marks_file, len(marks), len(keywords))
     if not keywords:

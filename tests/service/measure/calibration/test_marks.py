@@ -24,6 +24,12 @@ def marks_of(folder, text, encoding="utf-8"):
         "yes,1.5,2\ngo on,1:01.25,0:01:02",
         "Take 2\n\nWord;End time (s);Start time (s);Note\nyes;2;1.5;loud\ngo on;62;61.25;",
         "id,startMs,duration_ms,label\n1,1500,500,yes\n2,61250,750,go on",
+        "start (s),duration (ms),label\n1.5,500,yes\n61.25,750,go on",
+        "start_ms,length [sec],label\n1500,0.5,yes\n61250,0.75,go on",
+        "start,duration_ms,label\n1.5,500,yes\n1:01.25,750,go on",
+        "start (ms),end,label\n1500,2000,yes\n1:01.25,62000,go on",
+        "start_sample,end_sample,label\n24000,32000,yes\n980000,992000,go on",
+        "start (min);end (µs);label\n0,025;2000000;yes\n61,25 s;62000000;go on",
         '1.5  2.0  yes\n61.25 62 "go on"',
     ],
 )
