@@ -1,37 +1,26 @@
 """Reading features as people dump them: NumPy files, raw binary, or text of many kinds."""
 
 import io
-import math
 import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from tokenize import TokenError
 
 import numpy as np
 
 from frontend_dsp.arrays import Float64
 from frontend_dsp.config.keys import quote
 from frontend_dsp.errors import DumpError, KwscopeError
+from frontend_dsp.file_kinds import AUDIO, HEAD_BYTES, kind_of
+from frontend_dsp.npy_files import NPY_MARK, parse_npy
 from frontend_dsp.parity.dump_text import read_blocks
+from frontend_dsp.raw_values import RAW_TYPES, read_raw
 from frontend_dsp.text_files import decode_text, read_bytes
 
 MAX_DUMP_BYTES = 16_000_000
-RAW_TYPES = {
-    "float32": "<f4",
-    "float16": "<f2",
-    "float64": "<f8",
-    "int16": "<i2",
-    "int32": "<i4",
-    "int8": "i1",
-    "uint8": "u1",
-    "float32be": ">f4",
-    "int16be": ">i2",
-}
 _RAW_SUFFIXES = {".f32": "float32", ".f16": "float16", ".f64": "float64", ".i16": "int16", ".s16": "int16"}
 _RAW_SUFFIXES |= {".i32": "int32", ".i8": "int8", ".s8": "int8", ".u8": "uint8"}
 _USUAL_NAMES = ("features", "mfcc", "mfccs", "mfcc_raw", "feat", "out_feat")
-_NUMPY_ERRORS = (ValueError, TypeError, OverflowError, MemoryError, SyntaxError, TokenError, EOFError, OSError)
 
 
 @dataclass(frozen=True)
@@ -39,6 +28,8 @@ class Dump:
     values: Float64
     """Flat or 2-D, as the file has them."""
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Of damage that was passed over."""
 
 
 def read_dump(
@@ -68,17 +59,20 @@ def parse_dump(
             raise DumpError(f"its type must be one of {', '.join(RAW_TYPES)}, not {quote(raw_type)}")
         if not data:
             raise DumpError("it is empty; write it again")
-        if data.startswith(b"\x93NUMPY"):
+        if data.startswith(NPY_MARK):
             return Dump(_as_features(parse_npy(data)))
         if data.startswith(b"PK\x03\x04"):
             return _from_npz(data, key, audio_name)
-        if data[:4] in (b"RIFF", b"fLaC", b"OggS"):
-            raise DumpError("it is audio, not features; are the two files swapped?")
+        if (kind := kind_of(data[:HEAD_BYTES])) == AUDIO:
+            raise DumpError("it is not a dump: it is audio, not features; are the two files swapped?")
+        if kind:
+            fix = "unpack it first" if "archive" in kind else "give the features as NumPy, text or raw numbers"
+            raise DumpError(f"it is not a dump but {kind}; {fix}")
         if PurePath(name).suffix.lower() in (".npy", ".npz"):
             raise DumpError("it is not a NumPy file; write it with numpy.save, or give it another suffix")
         raw_type = raw_type or _RAW_SUFFIXES.get(PurePath(name).suffix.lower())
         if raw_type is None and (text := _as_text(data)) is not None:
-            return _from_text(text, key, audio_name)
+            return _from_text(text, key, audio_name, expected_size)
         return _from_raw(data, raw_type, expected_size)
     except DumpError as error:
         raise DumpError(f"cannot use the dump {name}: {error}") from None
@@ -97,20 +91,6 @@ def _as_text(data: bytes) -> str | None:
     return text if plain > 0.85 * len(head) and (len(head) < 100 or any(mark in head for mark in "\n,;\t ")) else None
 
 
-def parse_npy(data: bytes) -> np.ndarray:
-    try:
-        file = io.BytesIO(data)
-        formats = np.lib.format
-        read_header = (
-            formats.read_array_header_1_0 if formats.read_magic(file) == (1, 0) else formats.read_array_header_2_0
-        )
-        if math.prod(read_header(file)[0]) > len(data):
-            raise ValueError
-        return formats.read_array(io.BytesIO(data), allow_pickle=False)
-    except _NUMPY_ERRORS:
-        raise DumpError("it is cut short, or holds objects; write an array of numbers with numpy.save") from None
-
-
 def _as_features(array: np.ndarray) -> Float64:
     values = np.squeeze(array)
     if array.dtype.kind not in "iuf" or values.ndim not in (1, 2) or not values.size:
@@ -123,7 +103,9 @@ def _from_npz(data: bytes, key: str | None, audio_name: str) -> Dump:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = {item.filename[:-4]: item for item in archive.infolist() if item.filename.endswith(".npy")}
             if not members:
-                raise DumpError("it is a zip archive without arrays; save a spreadsheet as CSV")
+                raise DumpError(
+                    "it is not a dump but a zip archive without arrays; unpack it, or save a spreadsheet as CSV"
+                )
             name = _chosen(list(members), key, audio_name)
             if members[name].file_size > MAX_DUMP_BYTES:
                 raise DumpError(f"its array {quote(name)} is over the {MAX_DUMP_BYTES / 1e6:g} MB limit; dump less")
@@ -133,7 +115,7 @@ def _from_npz(data: bytes, key: str | None, audio_name: str) -> Dump:
             with archive.open(members[name]) as file:
                 values = _as_features(parse_npy(file.read(members[name].file_size + 1)))
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError):
-        raise DumpError("it is a damaged .npz; write it again with numpy.savez") from None
+        raise DumpError("it is a damaged .npz, or cut short; write it again with numpy.savez") from None
     return Dump(values, (f"The array {quote(name)} is used.",) if len(members) > 1 else ())
 
 
@@ -149,40 +131,19 @@ def _chosen(names: list[str], key: str | None, audio_name: str) -> str:
     raise DumpError(f"it holds {', '.join(map(quote, names[:12]))}; name one of them with --key")
 
 
-def _from_text(text: str, key: str | None, audio_name: str) -> Dump:
-    blocks = read_blocks(text)
+def _from_text(text: str, key: str | None, audio_name: str, expected_size: int) -> Dump:
+    blocks = read_blocks(text, expected_size)
     label, _, number = (key or "").partition("#")
     name = _chosen(list(blocks), label or None, audio_name)
     runs, notes = blocks[name], [f"The values named {quote(name)} are used."] * (len(blocks) > 1)
     if number and not (number.isdecimal() and len(number) < 9 and 1 <= int(number) <= len(runs)):
         raise DumpError(f"it holds {len(runs)} printouts, so the number after # must be from 1 to {len(runs)}")
-    chosen = int(number) - 1 if number else max(range(len(runs)), key=lambda index: runs[index].size)
+    chosen = int(number) - 1 if number else max(range(len(runs)), key=lambda index: runs[index].values.size)
     if len(runs) > 1:
         notes.append(f"Printout {chosen + 1} of {len(runs)} is used; --key '#N' picks another.")
-    return Dump(_as_features(runs[chosen]), tuple(notes))
+    return Dump(_as_features(runs[chosen].values), tuple(notes), runs[chosen].warnings)
 
 
 def _from_raw(data: bytes, raw_type: str | None, expected_size: int) -> Dump:
-    fitting = [
-        name for name in ([raw_type] if raw_type else RAW_TYPES) if len(data) % np.dtype(RAW_TYPES[name]).itemsize == 0
-    ]
-    if not fitting:
-        raise DumpError(f"its {len(data)} bytes are not a whole number of {raw_type} values; is it cut short?")
-    with np.errstate(invalid="ignore"):
-        readings = {name: np.frombuffer(data, RAW_TYPES[name]).astype(np.float64) for name in fitting}
-    name = raw_type or min(readings, key=lambda name: _strangeness(name, readings[name], expected_size))
-    return Dump(readings[name], () if raw_type else (f"The bytes are read as {name}; --raw-type states another type.",))
-
-
-def _strangeness(name: str, values: Float64, expected_size: int) -> float:
-    """About how many bits of each byte look random. Features crowd around one value, and have moderate sizes."""
-    if not np.isfinite(values).all():
-        return np.inf
-    if name.startswith("float"):
-        bits = 2 + 10 * float(np.mean((np.abs(values) < 1e-3) | (np.abs(values) > 3e4)))
-    else:
-        needed = np.log2(np.abs(values - np.median(values)) + 1) + 1.5
-        # Read in too narrow a type, high and low bytes take turns.
-        turns = np.ptp([needed[start::4].mean() for start in range(min(4, len(needed)))])
-        bits = float(needed.mean() / np.dtype(RAW_TYPES[name]).itemsize + 0.3 * turns)
-    return bits + (0.5 * min(abs(math.log2(values.size / expected_size)), 1) if expected_size else 0)
+    values, name = read_raw(data, raw_type, expected_size)
+    return Dump(values, () if raw_type else (f"The bytes are read as {name}; --raw-type states another type.",))

@@ -1,9 +1,9 @@
 """What both sides are asked: clips, input tensors from a file, or random ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,9 @@ from service.audio.dataset import Split, Unreadable, list_clips, read_clips
 from service.audio.files import read_audio
 from service.errors import DatasetError
 from service.locations import DEMO_RECORDING
-from service.measure.validation.tensor_file import LabelColumn, read_tensors
+from service.measure.validation.tensor_file import LabelColumn, read_tensors, spread
 from service.models.windowed import WindowedModel
 
-Item = TypeVar("Item")
 _AT_ONCE = 64
 
 
@@ -41,8 +40,9 @@ class Examples:
 def clip_examples(folder: Path, model: WindowedModel, split: Split = "all", limit: int | None = None) -> Examples:
     unreadable: list[Unreadable] = []
     clips, tensors = [], []
+    listed = list_clips(folder, split)
     for clip, audio in read_clips(
-        _spread(list_clips(folder, split), limit), model.sample_rate, model.spec.clip_samples, unreadable
+        [listed[index] for index in spread(len(listed), limit)], model.sample_rate, model.spec.clip_samples, unreadable
     ):
         clips.append(clip)
         tensors.append(_tensor(model, audio))
@@ -62,10 +62,9 @@ def clip_examples(folder: Path, model: WindowedModel, split: Split = "all", limi
 def file_examples(
     path: Path, model: WindowedModel, label_column: LabelColumn | None, limit: int | None = None
 ) -> Examples:
-    table = read_tensors(path, model, label_column)
-    kept = _spread(range(len(table.tensors)), limit)
-    names = [f"{path.name} #{index + 1}" for index in kept]
-    return Examples(names, [table.words[index] for index in kept], table.tensors[kept], notes=table.notes)
+    table = read_tensors(path, model, label_column, limit)
+    names = [f"{path.name} #{index + 1}" for index in table.indices]
+    return Examples(names, table.words, table.tensors, notes=table.notes)
 
 
 def random_examples(count: int, model: WindowedModel, seed: int = 0) -> Examples:
@@ -88,9 +87,3 @@ def random_examples(count: int, model: WindowedModel, seed: int = 0) -> Examples
 
 def _tensor(model: WindowedModel, audio: Float32) -> NDArray[Any]:
     return model.tensor(model.front_end.clip(audio)[None])[0]
-
-
-def _spread(items: Sequence[Item], limit: int | None) -> list[Item]:
-    """Evenly spaced, so that a sorted dataset keeps its mix of words."""
-    count = min(len(items), limit or len(items))
-    return [items[(2 * step + 1) * len(items) // (2 * count)] for step in range(count)]

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from frontend_dsp import KwscopeError
+from frontend_dsp.number_cells import mixed_row, separator_of
 from frontend_dsp.parity import parse_dump
-from frontend_dsp.parity.dump_text import table_rows
 from tests.rigs.memory import at_most, understated_zip
 from tests.rigs.plain_mfcc import plain_mfcc
 
@@ -88,7 +88,8 @@ def test_the_type_of_raw_bytes_is_told_from_their_values(array, expected_size):
 
 
 def test_a_table_with_many_bad_cells_keeps_its_columns():
-    assert table_rows("clip 1,(1.5),2.5,(3.5)") == {1: ["clip 1", "(1.5)", 2.5, "(3.5)"]}
+    line = "clip 1,(1.5),2.5,(3.5)"
+    assert mixed_row(line, separator_of([line])) == ["clip 1", "(1.5)", 2.5, "(3.5)"]
 
 
 def test_hexadecimal_follows_the_arrays_type():
@@ -154,8 +155,3 @@ def test_too_many_lines_are_refused(text):
 def test_each_c_array_has_the_type_of_its_own_declaration():
     text = b"void f() { int8_t x[4] = {0xFF, 1, 2, 3}; }\nvoid g() { uint8_t x[4] = {0xFF, 1, 2, 3}; }\n"
     assert [parse_dump(text, "dump.h", key=f"x#{number}").values[0] for number in (1, 2)] == [-1, 255]
-
-
-def test_a_table_of_input_tensors_has_the_same_limit():
-    with pytest.raises(KwscopeError, match="limit of 500,000 lines"):
-        table_rows("1\n" * 500_001)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from service.errors import DatasetError
 from service.measure.validation.tensor_file import read_tensors
 from tests.rigs.firmware_models import small_model
+from tests.rigs.memory import at_most
 
 MODEL = small_model()
 VALUES = np.random.default_rng(0).normal(0, 9, (3, 54)).round(3).astype(np.float32)
@@ -74,10 +75,12 @@ def test_every_form_gives_the_same_tensors(tmp_path, content, has_words):
         (table([row[1:] for row in ROWS], heading=["label", *NAMES[1:]], before=[1, 2, 1]), "53 columns"),
         (table([row[1:] for row in ROWS], before=[2, 1, 2]), "one column too few"),
         (table(before=[0.5, 7, 1]), "--label-column"),
+        ('"' + table(), "line 1 has 1 cells"),
+        ("1\n" * 500_001, "limit of 500,000 lines"),
         (np.zeros((3, 50)), r"shape is \[3, 50\]"),
         (np.array([{}]), "objects"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_what_cannot_be_read_is_named(tmp_path, content, message):
     with pytest.raises(DatasetError, match=message):
@@ -96,3 +99,23 @@ def test_a_label_that_could_be_at_either_end_must_be_stated(tmp_path):
 def test_damage_is_refused_or_costs_no_row(tmp_path_factory, place, junk):
     with contextlib.suppress(DatasetError):
         assert len(read(tmp_path_factory.getbasetemp(), table()[:place] + junk + table()[place:]).tensors) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["csv", "stacked", "npy"])
+def test_a_limit_keeps_the_rest_of_a_file_out_of_memory(tmp_path, form):
+    values = np.arange(54 * (40_000 if form == "npy" else 4000), dtype=np.float32).reshape(-1, 54) + 0.5
+    with (path := tmp_path / "tensors").open("wb") as file:
+        if form == "npy":
+            np.save(file, values)
+        else:
+            np.savetxt(file, values.reshape(-1, 6 if form == "stacked" else 54), "%.1f", ",")
+    with at_most(6):
+        found = read_tensors(path, MODEL, limit=4)
+    assert found.indices == [len(values) * eighths // 8 for eighths in (1, 3, 5, 7)]
+    np.testing.assert_array_equal(found.tensors.reshape(4, 54), values[found.indices])
+
+
+def test_labels_are_found_when_the_first_rows_hold_only_other_words(tmp_path):
+    words = ["backward"] * 1500 + ["yes"]
+    assert read(tmp_path, table([ROWS[0]] * len(words), before=words)).words == words
