@@ -26,6 +26,7 @@ from service.cli.options import (
     SplitOption,
     open_model,
 )
+from service.cli.reports import withdraw_report
 from service.cli.terminal import print_json, print_table, say
 from service.output_files import check_writable, write_file
 
@@ -59,6 +60,7 @@ def evaluate(
     inputs = [model, config, labels, board_config]
     if report:
         check_writable(report, inputs)
+    withdraw_report(report)
     spotter = open_model(model, config, labels, provider)
     evaluation = evaluating.evaluate(
         dataset,

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -21,9 +21,6 @@ from service.cli.options import (
 )
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say, warn
 from service.output_files import check_writable
-
-if TYPE_CHECKING:
-    from service.measure.validation.verdict import Verdict
 
 _DIFFERING_SHOWN = 15
 
@@ -97,53 +94,42 @@ def validate(
     from service.measure.validation.verdict import Limits
     from service.models.windowed import require_front_end
 
-    is_link = board.address is not None and protocol == ProtocolName.kwscope
-    for is_wrong, problem in [
-        ((board.address is None) == (against is None), "give either --board B or --against M2"),
-        ((dataset is None) == (random is None), "give either a DATASET or --random N"),
-        (
-            against and (protocol != ProtocolName.kwscope or send or input_type or board.describes_a_link),
-            "--against runs a model on this computer; leave out the board's options",
-        ),
-        (is_link and input_type, "a board with the kwscope link states its input's type; leave out --input-type"),
-        (not is_link and send == SentName.audio, f"{protocol} firmware takes tensors only; leave out --send audio"),
-        (split != SplitName.all and not (dataset and dataset.is_dir()), "--split is for a folder of clips"),
-    ]:
-        if is_wrong:
-            raise KwscopeError(problem)
     outputs = [*([junit] if junit else []), *(out / name for name in records.FILES if out)]
     for path in outputs:
         check_writable(path, inputs=[dataset, model, against, target_labels, config, labels, *board.files])
 
-    host = require_front_end(open_model(model, config, labels), "validation")
-    if dataset is None:
-        inputs = examples.random_examples(min(random or 1, limit or random or 1), host, seed)
-    elif dataset.is_dir():
-        inputs = examples.clip_examples(dataset, host, split.value, limit)
-    else:
-        inputs = examples.file_examples(dataset, host, label_column.value if label_column else None, limit)
-    options = TargetOptions(target_labels, input_scale, input_zero_point)
-    run = Validation(host, inputs, options, Limits(min_agreement, max_error))
-
-    def record(outcome: "Verdict | str") -> None:
-        if out:
-            records.write_records(out, run.log, outcome)
-        if junit:
-            records.write_junit(junit, run.log, outcome)
-
-    try:
+    log = records.DeviceLog()
+    with records.recorded(out, junit, log) as record:
+        is_link = board.address is not None and protocol == ProtocolName.kwscope
+        for is_wrong, problem in [
+            ((board.address is None) == (against is None), "give either --board B or --against M2"),
+            ((dataset is None) == (random is None), "give either a DATASET or --random N"),
+            (
+                against and (protocol != ProtocolName.kwscope or send or input_type or board.describes_a_link),
+                "--against runs a model on this computer; leave out the board's options",
+            ),
+            (is_link and input_type, "a board with the kwscope link states its input's type; leave out --input-type"),
+            (not is_link and send == SentName.audio, f"{protocol} firmware takes tensors only; leave out --send audio"),
+            (split != SplitName.all and not (dataset and dataset.is_dir()), "--split is for a folder of clips"),
+        ]:
+            if is_wrong:
+                raise KwscopeError(problem)
+        host = require_front_end(open_model(model, config, labels), "validation")
+        if dataset is None:
+            inputs = examples.random_examples(min(random or 1, limit or random or 1), host, seed)
+        elif dataset.is_dir():
+            inputs = examples.clip_examples(dataset, host, split.value, limit)
+        else:
+            inputs = examples.file_examples(dataset, host, label_column.value if label_column else None, limit)
+        options = TargetOptions(target_labels, input_scale, input_zero_point)
+        run = Validation(host, inputs, options, Limits(min_agreement, max_error), log)
         if against:
             verdict = run.against_model(against)
+        elif protocol == ProtocolName.kwscope:
+            verdict = run.on_link(board.choice(), send.value if send else None)
         else:
-            choice = board.choice()
-            if protocol == ProtocolName.kwscope:
-                verdict = run.on_link(choice, send.value if send else None)
-            else:
-                verdict = run.on_vendor_firmware(choice, protocol.value, input_type)
-    except KwscopeError as error:
-        record(str(error))
-        raise
-    record(verdict)
+            verdict = run.on_vendor_firmware(board.choice(), protocol.value, input_type)
+        record(verdict)
 
     result = verdict.to_json()
     for note in result["notes"]:

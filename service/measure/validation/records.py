@@ -1,14 +1,17 @@
 """The files that a run leaves: the device's log, a row for each input, a summary, and JUnit XML."""
 
+import contextlib
 import csv
 import io
 import json
 import re
 import time
 from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from frontend_dsp import KwscopeError
 from service.measure.validation.verdict import Verdict
 from service.output_files import write_file
 from service.samples.manifests import as_text_cell
@@ -37,11 +40,33 @@ class DeviceLog:
         return "".join(self._lines.copy())
 
 
+@contextlib.contextmanager
+def recorded(folder: Path | None, junit: Path | None, log: DeviceLog) -> Iterator[Callable[[Verdict], None]]:
+    """Around a whole run, which ends by calling the function given. Until then its files say that it has not passed."""
+
+    def record(outcome: Verdict | str, junit: Path | None = junit) -> None:
+        if junit:
+            write_junit(junit, log, outcome)
+        if folder:
+            write_records(folder, log, outcome)
+
+    # Written now, for a process that is killed. A pipe or /dev/stdout can be written only once.
+    record("the run has not finished", junit if junit and not _is_stream(junit) else None)
+    try:
+        yield record
+    except KeyboardInterrupt:
+        record("the run was interrupted")
+        raise
+    except Exception as error:
+        record(str(error) if isinstance(error, KwscopeError) else repr(error))
+        raise
+
+
 def write_records(folder: Path, log: DeviceLog, verdict: Verdict | str) -> None:
     """`verdict` is the error's message for a run that broke off; an earlier run's figures must not outlive it."""
-    write_file(folder / LOG, log.text().encode())
     summary = {"passed": False, "error": verdict} if isinstance(verdict, str) else verdict.to_json()
     write_file(folder / SUMMARY, json.dumps(summary, indent=2).encode() + b"\n")
+    write_file(folder / LOG, log.text().encode())
     write_file(folder / FRAMES, b"" if isinstance(verdict, str) else _frames(verdict))
 
 
@@ -82,6 +107,10 @@ def write_junit(path: Path, log: DeviceLog, verdict: Verdict | str) -> None:
         if problem:
             SubElement(case, kind, message=_printable(problem)).text = _printable("\n".join(details))
     write_file(path, tostring(root, encoding="utf-8", xml_declaration=True) + b"\n")
+
+
+def _is_stream(path: Path) -> bool:
+    return path.parts[1:2] == ("dev",) or (path.exists() and not path.is_file())
 
 
 def _printable(text: str) -> str:
