@@ -16,6 +16,14 @@ MOST_CLASSES = 1000
 _NUMBER = r"[-+]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?"
 _LABEL = r"[^\s(:][^(:]{0,63}?"
 _Q15 = 32768
+_BARE_WORD = "|".join(ARM_LABELS)
+# No digits: drivers say "Detected:" of chips and addresses.
+_ZEPHYR = re.compile(r"\s*Detected: ([^\W\d]{1,40}(?:[ '-][^\W\d]{1,40}){0,2})\s*")
+
+
+def could_be_chatter(line: str) -> bool:
+    """Whether it has a result's form, but one that any other firmware might print with another meaning."""
+    return line.strip() in ARM_LABELS or bool(_ZEPHYR.fullmatch(line))
 
 
 class ResultParser(Protocol):
@@ -26,12 +34,20 @@ class ResultParser(Protocol):
 
 
 class MicroSpeech:
-    _HEARD = re.compile(rf"\bHeard ({_LABEL}) \((\d{{1,3}})\) @(\d{{1,12}})ms")
+    """TensorFlow's example announces each word once. Espressif's and Zephyr's ports print each inference's winner."""
+
+    _HEARD = re.compile(rf"\bHeard ({_LABEL}) \((\d{{1,3}}(\.\d{{1,12}})?)\) @(\d{{1,12}})ms")
+    _ESPRESSIF = re.compile(rf"\bDetected +({_LABEL}), score: ([01]\.\d{{1,12}})")
 
     def push(self, line: str) -> list[Verdict]:
-        if not (match := self._HEARD.search(line)):
-            return []
-        return [Verdict(match[1], min(1.0, int(match[2]) / 255), time=int(match[3]) / 1000, is_event=True)]
+        if match := self._HEARD.search(line):
+            score = float(match[2])
+            is_share = bool(match[3]) and score <= 1
+            score = score if is_share else min(1.0, score / 255)
+            return [Verdict(match[1], score, time=int(match[4]) / 1000, is_event=True)]
+        if match := self._ESPRESSIF.search(line):
+            return [Verdict(match[1], min(1.0, float(match[2])))]
+        return [Verdict(match[1])] if (match := _ZEPHYR.fullmatch(line)) else []
 
     def flush(self) -> list[Verdict]:
         return []
@@ -80,10 +96,10 @@ class _NumberedScores:
 
 
 class Gap9(_NumberedScores):
-    """Revisions of ETH's application print the scores before or after softmax, and the winner with or without index."""
+    """Revisions of ETH's application print scores before or after softmax, and the winner in a sentence or alone."""
 
     SCORE = re.compile(rf"\bd\[(\d{{1,4}})\] = ({_NUMBER})\s*$")
-    WINNER = re.compile(rf"The uttered keyword was: ({_LABEL})(?: \((\d{{1,4}})\)|\.\s*$)")
+    WINNER = re.compile(rf"The uttered keyword was: ({_LABEL})(?: \((\d{{1,4}})\)|\.\s*$)|^({_BARE_WORD})\s*$")
 
     def _as_shares(self, values: list[float]) -> tuple[float, ...]:
         if min(values) >= 0 and max(values) <= 1 and abs(sum(values) - 1) < 0.05:
@@ -91,7 +107,7 @@ class Gap9(_NumberedScores):
         return tuple(softmax(np.clip(values, -1e30, 1e30).astype(np.float32)).tolist())
 
     def _with_winner(self, scores: Verdict, match: re.Match[str]) -> Verdict:
-        label, best = match[1], max(scores.scores, default=None)
+        label, best = match[1] or match[3], max(scores.scores, default=None)
         if best is None or (match[2] and scores.scores[int(match[2]) :][:1] != (best,)):
             return Verdict(label)
         # A build with other words keeps its scores, but not the usual names for them.
