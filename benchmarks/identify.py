@@ -13,7 +13,7 @@ import numpy as np
 
 from service.audio.dataset import list_clips
 from service.convert.identification.identify import Request, identify
-from service.convert.importing.describing import PlainGraph
+from service.convert.importing.plain_graph import PlainGraph
 from service.measure.evaluation.clips import evaluate
 from service.models.model import load_model
 

@@ -4,7 +4,16 @@ import logging
 import os
 from pathlib import Path
 
-from frontend_dsp import FrontEnd, FrontEndConfig, KwscopeError, board_caveats, board_front_end, load_config
+from frontend_dsp import (
+    PRESETS,
+    FrontEnd,
+    FrontEndConfig,
+    KwscopeError,
+    board_caveats,
+    board_front_end,
+    load_config,
+    make_config,
+)
 from service.api.paths import AnyPath, as_path
 
 logger = logging.getLogger(__name__)
@@ -16,6 +25,8 @@ def open_config(config: AnyConfig) -> FrontEndConfig:
     if isinstance(config, FrontEndConfig):
         return config
     path = as_path(config, "config")
+    if str(path) in PRESETS and not path.exists():
+        return make_config({"preset": str(path)})
     return _logged(load_config(path), path)
 
 

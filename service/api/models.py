@@ -5,10 +5,11 @@ from pathlib import Path
 
 from service.api.configs import AnyConfig, open_config
 from service.api.paths import AnyPath, as_optional_path, as_path
+from service.errors import ModelError
 from service.locations import SHIPPED_MODEL, model_path
+from service.models.files import PlainModelError
 from service.models.formats import open_model_file
 from service.models.keyword_model import KeywordModel
-from service.models.model import PlainModelError
 from service.models.network import resolve_provider
 
 logger = logging.getLogger(__name__)
@@ -26,10 +27,10 @@ def load_model(
     """Open a model file, or with no path the shipped model. Streams and threads may share the result.
 
     Args:
-        path: A model that describes itself, as `kwscope train` and `kwscope model import` write them; or
-            "commands-v1", for the first release's weights.
-        config: For a plain ONNX file, the front end of its training.
-        labels: For a plain ONNX file, a file with a label a line.
+        path: A model that describes itself: as `kwscope train` and `kwscope model import` write them, MLTK's, a
+            microWakeWord manifest or an Edge Impulse library. Or "commands-v1", for the first release's weights.
+        config: For a plain ONNX or TensorFlow Lite file, the front end of its training: a file, or a preset's name.
+        labels: For such a file, one with a label a line.
         provider: onnxruntime's, such as "cuda". The default is the CPU.
 
     Raises:
@@ -46,15 +47,19 @@ def as_model(model: AnyModel) -> KeywordModel:
 
 
 def _open(file: Path, config: AnyConfig | None, labels: Path | None, provider: str) -> KeywordModel:
-    # The importer loads onnx, which a model that describes itself need not wait for.
+    # The importers take a while to load, which a model that describes itself need not wait for.
     try:
-        model = open_model_file(file, provider)
+        model = (
+            _of_library(file, provider)
+            if file.is_dir() or file.suffix.lower() == ".zip"
+            else open_model_file(file, provider)
+        )
     except PlainModelError:
-        if config is None or labels is None:
+        if labels is None:
             raise
-        from service.convert.importing.describing import ImportOptions, PlainGraph, import_model
+        from service.convert.importing.families import Statement, import_file
 
-        model = import_model(PlainGraph(file, provider), open_config(config), labels, ImportOptions())
+        model = import_file(file, Statement(None if config is None else open_config(config), labels), provider)
         for note in model.spec.notes:
             logger.warning("%s", note)
         return model
@@ -63,3 +68,13 @@ def _open(file: Path, config: AnyConfig | None, labels: Path | None, provider: s
     from service.convert.importing.agreement import confirm
 
     return confirm(model, None if config is None else open_config(config), labels)
+
+
+def _of_library(file: Path, provider: str) -> KeywordModel:
+    from service.convert.importing.edge_impulse import read_library
+    from service.convert.importing.families import import_library
+
+    library = read_library(file)
+    if library.network is None:
+        raise ModelError(f"{file} holds no network that can run here; 'kwscope model import' saves what it has")
+    return import_library(file, library, provider)

@@ -121,7 +121,7 @@ def virtual_board(choice: BoardChoice, model: KeywordModel) -> VirtualBoard:
 
 
 def _network(model: WindowedModel, config: FrontEndConfig) -> VirtualNetwork:
-    shape = (model.spec.frames, model.spec.frontend.n_mfcc)
+    shape = (model.spec.frames, model.spec.frontend.n_features)
 
     def to_input(features: Float32) -> NDArray[Any]:
         # As firmware with another config would: the first frames and coefficients, and zeros where it has too few.

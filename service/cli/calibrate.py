@@ -56,8 +56,7 @@ def calibrate(
     from service.measure.calibration.rooms import Rooms
     from service.measure.calibration.streams import Conditions, read_noises
     from service.measure.calibration.summary import calibrated_spec, summarise
-    from service.models.model import require_graph
-    from service.models.saving import save_model
+    from service.models.saving import check_name, require_file_format, save_model
 
     if budget is not None and budget <= 0:
         raise KwscopeError("--budget must be a number above 0: no length of audio can show a rate of none")
@@ -77,7 +76,9 @@ def calibrate(
         check_writable(path, inputs=[model or SHIPPED_MODEL, source, marks, *talk, *noise, *music])
     find_recordings([*talk, *music])
     spotter = open_model(model, provider=provider)
-    to_write = require_graph(spotter, "writing thresholds with -o") if output else None
+    if output:
+        require_file_format(spotter, "writing thresholds with -o")
+        check_name(output, spotter.data)
 
     unreadable: list[Unreadable] = []
     rooms = None
@@ -103,9 +104,9 @@ def calibrate(
             result["caveats"].append("the room with music was not measured; give --music")
     result["unreadable"] = [{"path": str(clip.path), "reason": clip.reason} for clip in unreadable]
 
-    if output and to_write and (settings or not budget):
-        spec = calibrated_spec(to_write.spec, settings, result) if settings else to_write.spec
-        save_model(output, to_write.data, spec.with_changes(rooms=stored_figures(result["rooms"])) if rooms else spec)
+    if output and (settings or not budget):
+        spec = calibrated_spec(spotter.spec, settings, result) if settings else spotter.spec
+        save_model(output, spotter.data, spec.with_changes(rooms=stored_figures(result["rooms"])) if rooms else spec)
         result["written"] = str(output)
     if report:
         from service.measure.reports.calibration import calibration_report

@@ -15,7 +15,7 @@ from service.output_files import check_writable, write_file
 
 if TYPE_CHECKING:
     from service.convert.identification.identify import Identification
-    from service.models.model import Model
+    from service.models.keyword_model import KeywordModel
 
 app = typer.Typer(no_args_is_help=True, help="Show, import, identify, profile, quantise and export models.")
 app.command()(profile)
@@ -24,7 +24,9 @@ app.command()(quantize)
 ModelArgument = Annotated[
     Path | None, typer.Argument(callback=named_model, help="A model.", show_default="the shipped model")
 ]
-PlainArgument = Annotated[Path, typer.Argument(metavar="IN.onnx", callback=named_model, help="A plain ONNX file.")]
+PlainArgument = Annotated[
+    Path, typer.Argument(metavar="IN", callback=named_model, help="A plain .onnx or .tflite file, or its array in C.")
+]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 OutputName = Annotated[str | None, typer.Option(help="The graph output with the scores.", show_default="the first")]
 
@@ -48,12 +50,32 @@ def show(model: ModelArgument = None, as_json: JsonFlag = False) -> None:
 
 @app.command("import")
 def import_(
-    source: PlainArgument,
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="IN",
+            callback=named_model,
+            help="An .onnx or .tflite file, its array in C, a microWakeWord manifest, or an Edge Impulse library.",
+        ),
+    ],
     output: Output,
-    config: Annotated[Path | None, typer.Option("--config", "-c", help="The front end of its training.")] = None,
+    config: Annotated[
+        Path | None, typer.Option("--config", "-c", help="The front end of its training: a file, or a preset's name.")
+    ] = None,
     labels: Annotated[Path | None, typer.Option(help="A label a line, in the order of the outputs.")] = None,
     from_pulp: Annotated[
         Path | None, typer.Option(metavar="JSON", help="The example.json of kws-on-pulp, for all that flags leave out.")
+    ] = None,
+    sample_rate: Annotated[
+        int | None, typer.Option(min=1000, max=192_000, help="In place of --config, for a graph that takes audio.")
+    ] = None,
+    shared_graphs: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="For an openWakeWord word: where melspectrogram and embedding_model are.",
+            show_default="beside it",
+        ),
     ] = None,
     input_scale: Annotated[float | None, typer.Option(help="S in tensor = feature / S + Z.")] = None,
     input_zero_point: Annotated[float | None, typer.Option(help="Z; 128 for the upstream GAP9 export.")] = None,
@@ -75,30 +97,45 @@ def import_(
     replace: Annotated[bool, typer.Option("--replace", help="Discard a description that the file has.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Describe a plain ONNX file: write its front end and labels into a copy."""
+    """Describe a model once: write its front end and labels into a copy."""
     from service.audio.dataset import list_clips
-    from service.convert.importing.agreement import confirm
-    from service.convert.importing.describing import ImportOptions, PlainGraph, import_model
+    from service.convert.importing import edge_impulse
+    from service.convert.importing.agreement import confirm_unless_plain
+    from service.convert.importing.describing import ImportOptions
+    from service.convert.importing.families import Statement, import_file, import_library
     from service.convert.importing.pulp_training import read_pulp_training
     from service.measure.evaluation.clips import evaluate
-    from service.models.spec import METADATA_KEY
+    from service.models.saving import check_name
     from service.models.summary import summary_json
 
     check_writable(output, inputs=[source, config, labels, from_pulp])
     pulp = read_pulp_training(from_pulp) if from_pulp else None
-    front_end = open_config(config) if config else pulp.config if pulp else None
-    names = labels or (pulp.labels if pulp else None)
-    if front_end is None or names is None:
-        raise KwscopeError("say how the model was trained: give --config and --labels, or --from-pulp example.json")
-    plain = PlainGraph(source, output=output_name)
-    if METADATA_KEY in plain.network.metadata and not replace:
-        confirm(open_model(source), front_end, labels)
     options = ImportOptions(
         input_scale, input_zero_point, clamp, floor, layout.value if layout else None, clip_ms, output_scale
     )
-    model = import_model(plain, front_end, names, pulp.completing(options) if pulp else options)
+    said = Statement(
+        open_config(config) if config else pulp.config if pulp else None,
+        labels or (pulp.labels if pulp else None),
+        pulp.completing(options) if pulp else options,
+        sample_rate,
+        shared_graphs,
+        output_name,
+    )
+    if edge_impulse.is_library(source):
+        if said != Statement():
+            raise KwscopeError("an Edge Impulse library says how it was trained; leave out the flags that describe it")
+        library = edge_impulse.read_library(source)
+        if library.network is None:
+            _report_front_end(*edge_impulse.write_front_end(library, output), as_json)
+            return
+        model = import_library(source, library)
+    else:
+        if not replace:
+            confirm_unless_plain(source, said.config, labels)
+        model = import_file(source, said)
     if pulp and not config:
-        model = plain.described(model.spec.with_changes(notes=(*model.spec.notes, *pulp.notes)))
+        model.spec = model.spec.with_changes(notes=(*model.spec.notes, *pulp.notes))
+    check_name(output, model.data)
     for note in model.spec.notes:
         warn(note)
 
@@ -136,21 +173,24 @@ def identify(
     provider: ProviderOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Find a plain ONNX file's front end, input scaling and label order from labelled clips."""
+    """Find a plain model's front end, input scaling and label order from labelled clips."""
     from service.audio.dataset import list_clips
     from service.convert.identification import identify as identification
-    from service.convert.importing.describing import PlainGraph
+    from service.convert.importing.plain_graph import PlainGraph
+    from service.models.saving import check_name
 
     check_writable(output, inputs=[source, labels])
     request = identification.Request(sample_rate, clip_ms, clips, min_accuracy, labels)
-    found = identification.identify(PlainGraph(source, provider, output_name), list_clips(dataset), request)
+    plain = PlainGraph(source, provider, output_name)
+    check_name(output, plain.data)
+    found = identification.identify(plain, list_clips(dataset), request)
     for clip in found.unreadable:
         warn(f"not used: {clip.reason}")
     _print_ranking(found, output, as_json)
     if found.model is None:
         tell(
-            f"No candidate works on these {found.clips} clips, so nothing was written. Check --sample-rate, "
-            "--clip-ms and that the clips are of the model's words; or use 'kwscope model import'."
+            f"No candidate works on these {found.clips} clips: {found.shortfall}. Nothing was written. Check "
+            "--sample-rate, --clip-ms and that the clips are of the model's words; or use 'kwscope model import'."
         )
         raise typer.Exit(EXIT_CHECK_FAILED)
     for note in found.model.spec.notes:
@@ -178,7 +218,7 @@ def export(
     loaded = require_graph(open_model(model), "exporting")
     if pulp:
         write_file(output, export_pulp_model(loaded))
-        shape = f"[n, 1, {pulp_frames(loaded)}, {loaded.spec.frontend.n_mfcc}]"
+        shape = f"[n, 1, {pulp_frames(loaded)}, {loaded.spec.frontend.n_features}]"
         say(f"Wrote {output}: feature + 128 as float32 {shape}, to logits for {' '.join(loaded.spec.labels)}")
         return
     write_file(output, export_waveform_model(loaded))
@@ -188,12 +228,20 @@ def export(
     )
 
 
-def _save(path: Path, model: "Model", *, quietly: bool) -> None:
+def _report_front_end(written: list[Path], advice: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"written": None, "config": str(written[0]), "labels_file": str(written[1])})
+    else:
+        say(f"Wrote {written[0]} and {written[1]}")
+    tell(advice)
+
+
+def _save(path: Path, model: "KeywordModel", *, quietly: bool) -> None:
     from service.models.saving import save_model
 
     save_model(path, model.data, model.spec)
     if not quietly:
-        say(f"Wrote {path}: {model.spec.frontend.summary()}; labels {' '.join(model.spec.labels)}")
+        say(f"Wrote {path}: {model.spec.frontend_summary}; labels {' '.join(model.spec.labels)}")
 
 
 def _print_ranking(found: "Identification", output: Path, as_json: bool) -> None:
@@ -216,7 +264,7 @@ def _print_ranking(found: "Identification", output: Path, as_json: bool) -> None
         one, trial = entry.trial.candidate, entry.trial
         rows.append(
             [
-                one.preset,
+                one.title,
                 f"{one.frame_size}/{one.frame_step}/{one.n_fft}",
                 f"{one.n_mels}, {one.fmin:g}-{one.fmax:g} Hz" + (", log-mel" if one.log_mel else ""),
                 f"x / {one.scaling.scale:.3g} + {one.scaling.zero_point:.3g}",

@@ -15,24 +15,29 @@ _NAME_WIDTH = 40
 def profile(
     model: Annotated[
         Path | None,
-        typer.Argument(callback=named_model, help="A model, or a plain ONNX file.", show_default="the shipped model"),
+        typer.Argument(callback=named_model, help="A model, or a plain file.", show_default="the shipped model"),
     ] = None,
     runs: Annotated[int, typer.Option(min=2, max=100_000, help="Warm calls to time.")] = 200,
     provider: ProviderOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Parameters, multiply-accumulates, activation memory and this computer's time, for each layer."""
-    from service.convert.importing.describing import PlainGraph
-    from service.models.model import PlainModelError, require_graph
+    from service.convert.importing.plain_graph import PlainGraph
+    from service.models.files import PlainModelError
+    from service.models.open_wake_word import OpenWakeWordModel
+    from service.models.saving import require_file_format
     from service.profiling import profile_network
 
     path = model or SHIPPED_MODEL
     try:
-        described = require_graph(open_model(path, provider=provider), "profiling")
+        described = open_model(path, provider=provider)
+        require_file_format(described, "profiling")
         data = described.data
     except PlainModelError:
         described, data = None, PlainGraph(path, provider).data
     result = {"model": path.name, **profile_network(data, described, runs=runs, provider=provider)}
+    if isinstance(described, OpenWakeWordModel):
+        warn("these are the word's own figures; the two shared graphs do most of the work, and are not in them")
     if uncounted := sorted({layer["operator"] for layer in result["layers"] if layer["macs"] is None}):
         warn(f"the multiply-accumulates of {', '.join(uncounted)} are not counted")
     if as_json:
@@ -58,7 +63,7 @@ def _print_profile(result: dict[str, Any]) -> None:
         f"\n{result['parameters']:,} parameters in {result['parameter_bytes']:,} bytes; {result['macs']:,} "
         f"multiply-accumulates; at most {result['peak_activation_bytes']:,} bytes of activations at once.\n"
     )
-    wholes = {"network, layers fused": result["network"], "front end, one clip": result["front_end"]}
+    wholes = {"whole network": result["network"], "front end, one clip": result["front_end"]}
     print_table(
         [
             [name, *map(_figure, [times["first_us"], *times["warm_us"].values()])]

@@ -1,7 +1,6 @@
 """An int8 copy of a float model, through onnxruntime's quantiser, and how closely it follows the original."""
 
 import logging
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from service.errors import ModelError
 from service.models.graph import at_least_opset, is_quantised
 from service.models.model import Model
 from service.models.telemetry import telemetry_off
+from service.output_files import scratch_folder
 
 with telemetry_off():
     from onnxruntime import quantization
@@ -81,7 +81,7 @@ def quantize(model: Model, features: Float32, name: str) -> Model:
 
 
 def _run_quantiser(model: Model, proto: onnx.ModelProto, inputs: Sequence[NDArray[Any]], in_float: list[str]) -> bytes:
-    with tempfile.TemporaryDirectory() as folder, _without_advice():
+    with scratch_folder() as folder, _without_advice():
         source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(proto, source)
         try:

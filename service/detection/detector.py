@@ -40,7 +40,7 @@ class Detector:
 
     def configure(self, settings: DetectorSettings) -> None:
         thresholds = [settings.threshold_of(label) if is_keyword(label) else math.inf for label in self._labels]
-        self._thresholds: list[float] = np.array(thresholds, np.float32).tolist()
+        self.thresholds: list[float] = np.array(thresholds, np.float32).tolist()
         self._smoothing = max(1, settings.smoothing_ms * self._rate // 1000)
         self._quick = min(settings.quick_ms * self._rate // 1000, self._smoothing)
         self._quick_doubt = np.float32(settings.quick_doubt)
@@ -101,14 +101,14 @@ class Detector:
 
     def _decide(self, scores: list[float], position: int) -> int | None:
         for index, fired in list(self._held.items()):
-            if scores[index] < RELEASE_SHARE * self._thresholds[index] and position - fired >= self.least_hold:
+            if scores[index] < RELEASE_SHARE * self.thresholds[index] and position - fired >= self.least_hold:
                 self._released.add(index)
             if index in self._released and position - fired >= self._repeat_gap:
                 del self._held[index]
                 self._released.remove(index)
-        if not any(map(operator.ge, scores, self._thresholds)) or position - self._last_event < self._word_gap:
+        if not any(map(operator.ge, scores, self.thresholds)) or position - self._last_event < self._word_gap:
             return None
-        passing = (index for index, score in enumerate(scores) if score >= self._thresholds[index])
+        passing = (index for index, score in enumerate(scores) if score >= self.thresholds[index])
         best = max(passing, key=scores.__getitem__)
         if best in self._held:
             return None

@@ -1,6 +1,5 @@
 """Opening a plain ONNX file, and reading from its graph what it says about its input and output."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,21 +7,15 @@ import onnx
 from onnx import numpy_helper, version_converter
 
 from service.errors import ModelError
-from service.models.model import read_model_file
+from service.models.network import Network
+from service.models.runtime import Quantisation
 
 _OLDEST_RUNNABLE_OPSET = 7
 _RESHAPES = {"Identity", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "Flatten"}
 
 
-@dataclass(frozen=True)
-class Quantisation:
-    scale: float
-    zero_point: float
-
-
-def read_graph(path: Path) -> onnx.ModelProto:
-    """The model with its weights inside it, at an opset that onnxruntime runs."""
-    data = read_model_file(path)
+def read_graph(path: Path, data: bytes) -> onnx.ModelProto:
+    """The model in `data`, read from `path`, with its weights inside it, at an opset that onnxruntime runs."""
     try:
         proto = onnx.load_model_from_string(data)
     except Exception as error:  # protobuf's error class depends on its backend.
@@ -60,9 +53,9 @@ def constants(proto: onnx.ModelProto) -> dict[str, onnx.TensorProto]:
     return found
 
 
-def input_quantisation(proto: onnx.ModelProto) -> Quantisation | None:
+def input_quantisation(proto: onnx.ModelProto, network: Network | None = None) -> Quantisation | None:
     """How the graph turns an integer input into real numbers, if it says."""
-    name, known = graph_input(proto).name, constants(proto)
+    name, known = network.input_name if network else graph_input(proto).name, constants(proto)
     zero_point = 0.0
     while node := next((node for node in proto.graph.node if name in node.input), None):
         if node.op_type == "DequantizeLinear" or node.op_type.startswith("QLinear") or node.op_type == "QGemm":
@@ -79,8 +72,8 @@ def input_quantisation(proto: onnx.ModelProto) -> Quantisation | None:
     return None
 
 
-def output_quantisation(proto: onnx.ModelProto) -> Quantisation | None:
-    node = _last_operator(proto, _RESHAPES)
+def output_quantisation(proto: onnx.ModelProto, output: str | None = None) -> Quantisation | None:
+    node = _last_operator(proto, output, _RESHAPES)
     if node and node.op_type == "QuantizeLinear":
         return _quantisation(constants(proto), *node.input[1:3])
     if node and node.op_type == "QLinearConv":
@@ -95,8 +88,8 @@ def is_quantised(proto: onnx.ModelProto) -> bool:
     return any("Quantize" in node.op_type or node.op_type.startswith("QLinear") for node in proto.graph.node)
 
 
-def ends_in_sigmoid(proto: onnx.ModelProto) -> bool:
-    node = _last_operator(proto, {*_RESHAPES, "Cast", "QuantizeLinear", "DequantizeLinear"})
+def ends_in_sigmoid(proto: onnx.ModelProto, output: str | None = None) -> bool:
+    node = _last_operator(proto, output, {*_RESHAPES, "Cast", "QuantizeLinear", "DequantizeLinear"})
     return node is not None and node.op_type in ("Sigmoid", "QLinearSigmoid")
 
 
@@ -108,9 +101,9 @@ def keep_output(proto: onnx.ModelProto, name: str) -> None:
     proto.graph.output.sort(key=lambda value: value.name != name)
 
 
-def _last_operator(proto: onnx.ModelProto, passed_over: set[str]) -> onnx.NodeProto | None:
+def _last_operator(proto: onnx.ModelProto, output: str | None, passed_over: set[str]) -> onnx.NodeProto | None:
     producers = {name: node for node in proto.graph.node for name in node.output}
-    node = producers.get(proto.graph.output[0].name)
+    node = producers.get(output or proto.graph.output[0].name)
     while node and node.op_type in passed_over:
         node = producers.get(node.input[0])
     return node

@@ -8,11 +8,16 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from frontend_dsp.arrays import Float32, fit_length
 from service.errors import ModelError
 from service.models.labels import is_keyword
 from service.models.spec import ListeningSpec
+
+_LONGEST_HEARD_SECONDS = 10
+# A stream's score for a word peaks after the word has ended.
+_SILENCE_AFTER_SECONDS = 0.75
 
 
 @dataclass(slots=True)
@@ -47,6 +52,9 @@ class Scorer(Protocol):
 class KeywordModel(ABC):
     """Holds no stream state, so streams and threads may share one."""
 
+    listens_through = False
+    """Whether it judges a recording as a stream, to its end and a little beyond, and not by its first clip."""
+
     def __init__(self, name: str, data: bytes, spec: ListeningSpec, provider: str) -> None:
         self.name = name
         self.data = data
@@ -71,19 +79,47 @@ class KeywordModel(ABC):
         """Do now whatever would hold up the first stream."""
         self.open_stream()
 
+    @property
+    def heard_samples(self) -> int:
+        """How much of a recording `score_clips` hears."""
+        return max(self.spec.clip_samples, _LONGEST_HEARD_SECONDS * self.sample_rate * self.listens_through)
+
+    def fitted(self, clips: Float32) -> Float32:
+        """Audio [n, samples], cut or zero-padded to what `score_clips` hears."""
+        length = self.spec.clip_samples
+        if self.listens_through:
+            sounding = np.flatnonzero(clips[:, : self.heard_samples].any(axis=0))
+            length = max(length, int(sounding.max(initial=0)) + round(_SILENCE_AFTER_SECONDS * self.sample_rate))
+        return fit_length(clips[:, : self.heard_samples], length)
+
     def score_clips(self, clips: Float32) -> Float32:
-        """Probabilities for audio [n, samples], each cut or zero-padded to the model's clip.
+        """Probabilities for audio [n, samples], once `fitted`.
 
         Each clip is a stream of its own, and gets the scores of the moment at which a keyword was likeliest.
         """
-        scorer, keywords = self.open_stream(), [is_keyword(label) for label in self.spec.labels]
-        chosen = np.empty((len(clips), len(keywords)), np.float32)
-        for index, clip in enumerate(fit_length(clips, self.spec.clip_samples)):
+        scorer = self.open_stream()
+        chosen = np.empty((len(clips), len(self.spec.labels)), np.float32)
+        for index in range(len(clips)):
             scorer.reset()
-            scorer.push(clip)
+            scorer.push(self.fitted(clips[index : index + 1])[0])
             values = np.concatenate([scores.values for scores in scorer.take_scores()])
-            chosen[index] = values[(values * keywords).max(axis=1).argmax()]
+            chosen[index] = values[self.likeliest_moment(values)].mean(axis=0)
         return chosen
+
+    def likeliest_moment(self, scores: Float32) -> slice:
+        """Of a stream's scores [n, classes], those that the detector would average when a keyword is likeliest."""
+        smoothing = self.spec.detector.smoothing_ms * self.sample_rate // 1000
+        count = min(max(1, math.ceil(smoothing / self.spec.hop_samples)), len(scores))
+        sums = sliding_window_view(scores, count, axis=0).sum(axis=2)
+        first = int((sums * [is_keyword(label) for label in self.spec.labels]).max(axis=1).argmax())
+        return slice(first, first + count)
+
+    def check_labels(self, n_outputs: int) -> None:
+        if n_outputs != len(self.spec.labels):
+            raise ModelError(
+                f"it has {n_outputs} outputs, but {len(self.spec.labels)} labels; "
+                "list one label for each output, in order, silence and unknown included"
+            )
 
     def checked(self, scores: Float32) -> Float32:
         if math.isnan(np.vdot(scores, scores)):

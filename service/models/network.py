@@ -1,22 +1,28 @@
-"""An ONNX graph on onnxruntime, with one tensor in and one out."""
+"""An ONNX graph on onnxruntime, with one tensor in and one out, and any state."""
 
+import contextlib
 import re
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from service.errors import ModelError
-from service.models.runtime import Shape
+from service.models.graph_limits import check_graph
+from service.models.runtime import TOO_SLOW, TRIAL_SECONDS, Run
 from service.models.telemetry import telemetry_off
+from service.models.wiring import Port, wire
 
 with telemetry_off():
     import onnxruntime
 
 CPU_PROVIDER = "CPUExecutionProvider"
 
-_INPUT_TYPES = {"float": "float32", "double": "float64", "float16": "float16"}
-_INPUT_TYPES |= {name: name for name in ("int8", "uint8", "int16")}
+_NUMPY_NAMES = {"float": "float32", "double": "float64"}
+_INPUT_TYPES = {"float16", "float32", "float64", "int8", "uint8", "int16"}
+_SLOWEST_START_SECONDS = 600
 _FATAL_ONLY = 4
 
 
@@ -38,29 +44,74 @@ def resolve_provider(name: str | None) -> str:
 
 
 class Network:
+    """State is each further input that has an output of its shape. It starts as zeros."""
+
     def __init__(self, data: bytes, provider: str | None = None) -> None:
         self.provider = resolve_provider(provider)
+        self._has_loops = check_graph(data)
+        self._has_run = False
         self._session = _open_session(data, self.provider)
-        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
-        if len(inputs) != 1:
-            names = ", ".join(tensor.name for tensor in inputs)
-            raise ModelError(f"it has {len(inputs)} inputs ({names}); export it with the features as its only input")
-        element = inputs[0].type.removeprefix("tensor(").removesuffix(")")
-        if element not in _INPUT_TYPES:
-            raise ModelError(f"its input is {inputs[0].type}; export it with a float32, int8 or uint8 input")
-        self.input_name: str = inputs[0].name
-        self.input_dtype = np.dtype(_INPUT_TYPES[element])
-        self.input_shape: Shape = tuple(
-            size if isinstance(size, int) and size > 0 else None for size in inputs[0].shape
-        )
-        self.output_name: str = outputs[0].name
+        inputs = [_port(tensor) for tensor in self._session.get_inputs()]
+        wiring = wire(inputs, [_port(tensor) for tensor in self._session.get_outputs()])
+        if wiring.source.dtype not in _INPUT_TYPES:
+            raise ModelError(f"its input is {wiring.source.dtype}; export it with a float32, int8 or uint8 input")
+        self.input_name, self.input_shape = wiring.source.name, wiring.source.shape
+        self.input_dtype = np.dtype(wiring.source.dtype)
+        self.silence = wiring.source.zeros()
+        self.output_name = wiring.scores.name
+        self.spare_outputs = len(self._session.get_outputs()) - len(wiring.states) - 1
+        self.has_state = bool(wiring.states)
+        self._outputs = [self.output_name, *(given.name for _, given in wiring.states)]
+        self.first_state = {taken.name: taken.zeros() for taken, _ in wiring.states}
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def run(self, tensor: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(self._call(tensor, self.first_state)[0])
+
+    def start(self) -> Run:
+        state = dict(self.first_state)
+
+        def run(tensor: NDArray[Any]) -> NDArray[Any]:
+            scores, *carried = self._call(tensor, state)
+            state.update(zip(self.first_state, carried, strict=True))
+            return np.asarray(scores)
+
+        return run
+
+    def _call(self, tensor: NDArray[Any], state: dict[str, NDArray[Any]]) -> list[Any]:
+        feed = {self.input_name: tensor, **state}
         try:
-            return np.asarray(self._session.run([self.output_name], {self.input_name: tensor})[0])
+            if self._has_run and not self._has_loops:
+                return self._session.run(self._outputs, feed)
+            # Another provider's first call builds its kernels, which may take minutes.
+            with _stopped_after(TRIAL_SECONDS if self.provider == CPU_PROVIDER else _SLOWEST_START_SECONDS) as options:
+                results = self._session.run(self._outputs, feed, options)
         except Exception as error:  # onnxruntime's errors share no base class.
+            if "terminate flag" in str(error):
+                raise ModelError(TOO_SLOW) from None
             raise ModelError(f"it fails on an input of {list(tensor.shape)}: {_reason(error)}") from None
+        self._has_run = True
+        return results
+
+
+def _port(tensor: Any) -> Port:
+    element = tensor.type.removeprefix("tensor(").removesuffix(")")
+    shape = tuple(size if isinstance(size, int) and size > 0 else None for size in tensor.shape)
+    return Port(tensor.name, shape, _NUMPY_NAMES.get(element, element))
+
+
+@contextlib.contextmanager
+def _stopped_after(seconds: float) -> Iterator[onnxruntime.RunOptions]:
+    """A call into onnxruntime cannot be interrupted from Python, not even by Ctrl-C."""
+    options = onnxruntime.RunOptions()
+    options.log_severity_level = _FATAL_ONLY
+    alarm = threading.Timer(seconds, setattr, (options, "terminate", True))
+    alarm.start()
+    try:
+        yield options
+    finally:
+        alarm.cancel()
+        alarm.join()
 
 
 def session_options() -> onnxruntime.SessionOptions:

@@ -1,6 +1,8 @@
-"""What a windowed model asks of a runtime, and batches of any size on one."""
+"""What a model asks of a runtime, and batches of any size on one."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +11,16 @@ from numpy.typing import NDArray
 from service.errors import ModelError
 
 Shape = tuple[int | None, ...]
+Run = Callable[[NDArray[Any]], NDArray[Any]]
+MAX_TENSOR_BYTES = 256_000_000
+TRIAL_SECONDS = 2
+TOO_SLOW = f"one call of its network takes over the limit of {TRIAL_SECONDS} s; check its loops, and export it again"
+
+
+@dataclass(frozen=True)
+class Quantisation:
+    scale: float
+    zero_point: float
 
 
 class Runtime(Protocol):
@@ -23,8 +35,27 @@ class Runtime(Protocol):
         """Raises `ModelError` if the network fails."""
 
 
+class FileRuntime(Runtime, Protocol):
+    """A model file's network, which may have state. Its `run` starts afresh each time."""
+
+    has_state: bool
+    silence: NDArray[Any]
+    """The smallest input that it takes, all zeros."""
+
+    def start(self) -> Run:
+        """A function like `run` with a fresh state of its own, which it carries from call to call."""
+
+
 def format_shape(shape: Shape) -> str:
     return "[" + ", ".join("n" if size is None else str(size) for size in shape) + "]"
+
+
+def check_tensor_size(name: str, shape: Shape, item_bytes: int) -> None:
+    if math.prod(size or 1 for size in shape) * item_bytes > MAX_TENSOR_BYTES:
+        raise ModelError(
+            f'its tensor "{name[:60]}", {format_shape(shape)}, is over the limit of {MAX_TENSOR_BYTES // 10**6} MB; '
+            "export it for one clip at a time"
+        )
 
 
 class BatchedNetwork:
@@ -39,6 +70,11 @@ class BatchedNetwork:
         self.n_outputs = self._run_padded(probe[:1], self.fixed_batch or 1).shape[1]
         if self.fixed_batch is None and not self._really_takes_batches(probe):
             self.fixed_batch = 1
+
+    @property
+    def call_shape(self) -> tuple[int, ...]:
+        """The smallest input that the graph itself takes."""
+        return (self.fixed_batch or 1, *self._example_shape) if self._has_batch_axis else self._example_shape
 
     def run(self, examples: NDArray[Any]) -> NDArray[Any]:
         """Raw outputs [n, n_outputs] for at least one example."""

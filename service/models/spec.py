@@ -167,23 +167,34 @@ class ListeningSpec(_Part):
         return checked(type(self), **{**dict(self), **voided, **changes})
 
 
-class ModelSpec(ListeningSpec):
-    """A model that judges a window of features."""
+class NetworkSpec(ListeningSpec):
+    """What a model file stores. Each kind has the oldest format version whose readers can run it."""
 
     format_version: int = FORMAT_VERSION
+    input: InputSpec = InputSpec()
+    output: OutputSpec = OutputSpec()
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        if not isinstance(spec := read_spec(text), cls):
+            raise ModelError("it is another kind of model than this takes; open it with kwscope.load_model")
+        return spec
+
+
+class ModelSpec(NetworkSpec):
+    """A model that judges a window of features."""
+
     frontend: Annotated[FrontEndConfig, PlainValidator(_front_end), PlainSerializer(FrontEndConfig.to_dict)]
     """The front end that the model was trained with."""
     frames: int = Field(gt=0)
     """How many of the clip's frames, from the first, the model takes."""
-    input: InputSpec = InputSpec()
-    output: OutputSpec = OutputSpec()
     ties: tuple[dict[str, Any], ...] = ()
     """Other front ends that `model identify` could not tell from this one, as the keys of a config file."""
     training: dict[str, Any] = {}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.frames * self.frontend.n_mfcc > MAX_FEATURES:
+        if self.frames * self.frontend.n_features > MAX_FEATURES:
             raise ValueError(f"the input is larger than the limit of {MAX_FEATURES:,} values")
         available = Framing.of(self.frontend).count(self.clip_samples)
         if self.frames > available:
@@ -207,18 +218,81 @@ class ModelSpec(ListeningSpec):
     def hop_samples(self) -> int:
         return self.hop_frames * self.frontend.frame_step
 
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        try:
-            fields = json.loads(text)
-            version = fields["format_version"]
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise ModelError("its kwscope description is damaged; import the original ONNX file again") from None
-        if version != FORMAT_VERSION:
-            raise ModelError(
-                f"its format version is {version}, but this kwscope reads {FORMAT_VERSION}; upgrade kwscope"
-            )
-        return _validated(cls, fields, _STORED)
+
+class StatefulSpec(ModelSpec):
+    """A network that takes a few frames a call and remembers the earlier ones. `frames` are those of one clip."""
+
+    format_version: int = 2
+    kind: Literal["stateful"] = "stateful"
+    step_frames: int = Field(gt=0)
+
+    @model_validator(mode="after")
+    def _check_step(self) -> Self:
+        if self.step_frames > self.frames:
+            raise ValueError(f"a call takes {self.step_frames} frames, but the clip has {self.frames}")
+        return self
+
+    @property
+    def hop_frames(self) -> int:
+        return self.step_frames
+
+
+class WaveformSpec(NetworkSpec):
+    """A network that takes audio: a whole clip a call, or `step_samples` if it remembers the earlier ones."""
+
+    format_version: int = 2
+    kind: Literal["waveform"] = "waveform"
+    rate: int = Field(ge=1000, le=192_000)
+    step_samples: int | None = Field(default=None, gt=0, le=MAX_FEATURES)
+
+    @property
+    def sample_rate(self) -> int:
+        return self.rate
+
+    @property
+    def hop_samples(self) -> int:
+        return self.step_samples or round(DECISION_SECONDS * self.rate)
+
+
+class OpenWakeWordSpec(NetworkSpec):
+    """A word's graph that reads the embeddings of openWakeWord's two shared graphs."""
+
+    format_version: int = 2
+    kind: Literal["openwakeword"] = "openwakeword"
+
+    @property
+    def sample_rate(self) -> int:
+        return 16_000
+
+    @property
+    def hop_samples(self) -> int:
+        return 1280
+
+    @property
+    def frontend_summary(self) -> str:
+        return "openWakeWord's mel spectrogram and embedding, 16 kHz"
+
+
+_KINDS: dict[tuple[int, str], type[NetworkSpec]] = {
+    (FORMAT_VERSION, ""): ModelSpec,
+    (2, "stateful"): StatefulSpec,
+    (2, "waveform"): WaveformSpec,
+    (2, "openwakeword"): OpenWakeWordSpec,
+}
+
+
+def read_spec(text: str | bytes) -> NetworkSpec:
+    """A stored description, of whichever kind it says that it is."""
+    try:
+        fields = json.loads(text)
+        version = fields["format_version"]
+        kind = fields.get("kind", "") if version != FORMAT_VERSION else ""
+        spec = _KINDS.get((version, kind))
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise ModelError("its kwscope description is damaged; import the original file again") from None
+    if spec is None:
+        raise ModelError(f"its format (version {version!s:.20}) is a newer kwscope's than this one; upgrade kwscope")
+    return _validated(spec, fields, _STORED)
 
 
 Part = TypeVar("Part", bound=_Part)

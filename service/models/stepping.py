@@ -174,7 +174,7 @@ class SteppedScorer:
 
 def stepped_network(model: WindowedModel, graph: onnx.GraphProto) -> SteppedNetwork | None:
     """None unless `model` can be stepped, and then gives the scores that it gives for whole windows."""
-    spec, coefficients = model.spec, model.spec.frontend.n_mfcc
+    spec, coefficients = model.spec, model.spec.frontend.n_features
     suits = (
         model.takes_features_and_gives_logits
         and model.call_shape == (1, 1, spec.frames, coefficients)

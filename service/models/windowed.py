@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frontend_dsp import FrontEnd, WindowStream
-from frontend_dsp.arrays import Float32, fit_length
+from frontend_dsp.arrays import Float32
 from service.errors import ModelError
+from service.models.conversions import to_input, to_probabilities, to_real
 from service.models.keyword_model import KeywordModel, Scorer
 from service.models.runtime import BatchedNetwork, Runtime, format_shape
 from service.models.shapes import example_shape
@@ -29,19 +30,15 @@ class WindowedModel(KeywordModel):
         super().__init__(name, data, spec, self.network.provider)
         self._batch = WindowBatch()
         self.front_end = FrontEnd(spec.frontend)
-        shape = example_shape(self.network.input_shape, spec.frames, spec.frontend.n_mfcc, spec.input.layout)
+        shape = example_shape(self.network.input_shape, spec.frames, spec.frontend.n_features, spec.input.layout)
         if shape is None:
             raise ModelError(
                 f"its input is {format_shape(self.network.input_shape)}, but its description says {spec.frames} frames "
-                f"x {spec.frontend.n_mfcc} coefficients; import it again"
+                f"x {spec.frontend.n_features} coefficients; import it again"
             )
         self.example_shape = shape
         self.batched = BatchedNetwork(self.network, shape)
-        if self.batched.n_outputs != len(spec.labels):
-            raise ModelError(
-                f"it has {self.batched.n_outputs} outputs, but {len(spec.labels)} labels; "
-                "list one label for each output, in order, silence and unknown included"
-            )
+        self.check_labels(self.batched.n_outputs)
 
     @staticmethod
     @abstractmethod
@@ -58,8 +55,7 @@ class WindowedModel(KeywordModel):
     @property
     def call_shape(self) -> tuple[int, ...]:
         """The smallest input that the graph itself takes."""
-        has_batch_axis = len(self.example_shape) < len(self.network.input_shape)
-        return (self.batched.fixed_batch or 1, *self.example_shape) if has_batch_axis else self.example_shape
+        return self.batched.call_shape
 
     @property
     def takes_features_and_gives_logits(self) -> bool:
@@ -86,37 +82,15 @@ class WindowedModel(KeywordModel):
 
     def tensor(self, features: Float32) -> NDArray[Any]:
         """The graph's input [n, ...] for features [n, frames, coefficients]; surplus frames are dropped."""
-        how, dtype = self.spec.input, self.network.input_dtype
-        values = features[:, : self.spec.frames]
-        if how.scale != 1 or how.zero_point:
-            values = values / np.float32(how.scale) + np.float32(how.zero_point)
-        if how.clamp:
-            values = np.clip(values, *how.clamp)
-        if how.rounding != "none":
-            values = np.floor(values) if how.rounding == "floor" else np.rint(values)
-        if dtype.kind != "f":
-            values = np.clip(values, np.iinfo(dtype).min, np.iinfo(dtype).max)
-        if how.layout == "coefficient_major":
-            values = values.transpose(0, 2, 1)
-        return np.ascontiguousarray(values, dtype).reshape(len(values), *self.example_shape)
+        values = to_input(features[:, : self.spec.frames], self.spec.input, self.network.input_dtype)
+        return values.reshape(len(values), *self.example_shape)
 
     def outputs(self, tensor: NDArray[Any]) -> Float32:
         """The graph's outputs [n, classes] as real numbers."""
-        how = self.spec.output
-        values = self.batched.run(tensor).astype(np.float32, copy=False)
-        if how.scale != 1 or how.zero_point:
-            values = (values - np.float32(how.zero_point)) * np.float32(how.scale)
-        return values
+        return to_real(self.batched.run(tensor), self.spec.output)
 
     def probabilities(self, outputs: Float32) -> Float32:
-        if self.spec.output.kind == "probabilities":
-            scores = np.clip(outputs, 0, 1)
-        elif len(self.spec.labels) == 1:
-            scores = (1 + np.tanh(outputs / 2)) / 2
-        else:
-            scores = np.exp(outputs - outputs.max(axis=1, keepdims=True))
-            scores /= scores.sum(axis=1, keepdims=True)
-        return self.checked(scores)
+        return self.checked(to_probabilities(outputs, self.spec.output))
 
     def scores(self, features: Float32) -> Float32:
         """Probabilities [n, classes] for features [n, frames, coefficients]."""
@@ -126,8 +100,7 @@ class WindowedModel(KeywordModel):
         return np.concatenate([np.zeros((0, len(self.spec.labels)), np.float32), *parts])
 
     def score_clips(self, clips: Float32) -> Float32:
-        """Probabilities for audio [n, samples], each cut or zero-padded to the model's clip."""
-        return self.scores(self.front_end.batch(fit_length(clips, self.spec.clip_samples)))
+        return self.scores(self.front_end.batch(self.fitted(clips)))
 
 
 def require_front_end(model: KeywordModel, job: str) -> WindowedModel:

@@ -1,6 +1,7 @@
 """Each layer's parameters, multiply-accumulates and activation memory, from the tensors of one real run."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,11 +40,11 @@ class LayerCost:
     """Of every activation that must exist while it runs."""
 
 
-def layer_costs(graph: onnx.GraphProto, source: str, values: dict[str, NDArray[Any]]) -> list[LayerCost]:
+def layer_costs(graph: onnx.GraphProto, sources: Collection[str], values: dict[str, NDArray[Any]]) -> list[LayerCost]:
     """For each node that computes on the input's numbers. `values` holds every tensor, stored or computed."""
     stored = {tensor.name: {tensor.name} for tensor in graph.initializer}
     """For each constant, the stored tensors that it is made from."""
-    buffers = {source: source}
+    buffers = {source: source for source in sources}
     """For each activation, the one whose memory it uses."""
     layers = []
     for node in graph.node:
@@ -58,7 +59,7 @@ def layer_costs(graph: onnx.GraphProto, source: str, values: dict[str, NDArray[A
 
     last_use = {buffers[name]: index for index, node in enumerate(layers) for name in node.input if name in buffers}
     last_use |= {buffers[output.name]: len(layers) for output in graph.output if output.name in buffers}
-    costs, live, counted = [], {source}, set[str]()
+    costs, live, counted = [], set(sources), set[str]()
     for index, node in enumerate(layers):
         own = {name for name in node.output if buffers.get(name) == name}
         live = {name for name in live if last_use.get(name, -1) >= index} | own

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,12 +14,17 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from service.errors import ModelError
-from service.models.model import Model
+from service.models.files import AnyNetwork, open_network
+from service.models.keyword_model import KeywordModel
 from service.models.network import Network, session_options
 from service.models.runtime import format_shape
 from service.models.telemetry import telemetry_off
+from service.models.waveform import WaveformModel
+from service.models.windowed import WindowedModel
+from service.output_files import scratch_folder
 from service.profiling.costs import layer_costs
 from service.profiling.distribution import distribution
+from service.profiling.tflite_costs import tflite_layer_costs
 
 with telemetry_off():
     import onnxruntime
@@ -29,21 +33,29 @@ with telemetry_off():
 _MOST_EVENTS = 50_000
 _KERNEL_SUFFIX = "_kernel_time"
 
+Feed = dict[str, NDArray[Any]]
 
-def profile_network(data: bytes, model: Model | None, *, runs: int, provider: str | None = None) -> dict[str, Any]:
-    """The figures of the ONNX file `data` for one example. Its description, `model`, adds the front end's time."""
+
+def profile_network(
+    data: bytes, model: KeywordModel | None, *, runs: int, provider: str | None = None
+) -> dict[str, Any]:
+    """The figures of the model file `data` for one call. Its description, `model`, adds the front end's time."""
     started = time.perf_counter()
-    network = Network(data, provider)
+    network = open_network(data, provider)
     load_us = _microseconds_since(started)
     noise = np.random.default_rng(0).normal(0, 0.05, model.spec.clip_samples if model else 0).astype(np.float32)
-    front_end = _timed(lambda: model.front_end.clip(noise), runs) if model else None
-    tensor = _example(network, model, noise)
-    whole = _timed(lambda: network.run(tensor), runs)
+    front_end = _timed(lambda: model.front_end.clip(noise), runs) if isinstance(model, WindowedModel) else None
+    tensor, run = _example(network, model, noise), network.start()
+    whole = _timed(lambda: run(tensor), runs)
 
-    proto = onnx.load_model_from_string(data)
-    _name_nodes(proto.graph)
-    times = _layer_times(proto, network, tensor, min(runs, max(1, _MOST_EVENTS // len(proto.graph.node))))
-    costs = layer_costs(proto.graph, network.input_name, _all_tensors(proto, network, tensor))
+    times: dict[str, list[float]] = defaultdict(list)
+    if isinstance(network, Network):
+        proto, feed = onnx.load_model_from_string(data), {network.input_name: tensor, **network.first_state}
+        _name_nodes(proto.graph)
+        times = _layer_times(proto, network.provider, feed, min(runs, max(1, _MOST_EVENTS // len(proto.graph.node))))
+        costs = layer_costs(proto.graph, feed.keys(), _all_tensors(proto, network.provider, feed))
+    else:
+        costs = tflite_layer_costs(data)
     return {
         "input_shape": tensor.shape,
         "parameters": sum(cost.parameters for cost in costs),
@@ -59,10 +71,13 @@ def profile_network(data: bytes, model: Model | None, *, runs: int, provider: st
     }
 
 
-def _example(network: Network, model: Model | None, audio: NDArray[np.float32]) -> NDArray[Any]:
+def _example(network: AnyNetwork, model: KeywordModel | None, audio: NDArray[np.float32]) -> NDArray[Any]:
     shape = network.input_shape
-    if model:
-        return np.resize(model.tensor(model.front_end.clip(audio)[None]), model.call_shape)
+    if isinstance(model, WaveformModel):
+        return np.resize(model.tensor(audio), model.batched.call_shape)
+    if isinstance(model, WindowedModel):
+        call_shape = network.silence.shape if network.has_state else model.call_shape
+        return np.resize(model.tensor(model.front_end.clip(audio)[None]), call_shape)
     if None in shape[1:]:
         raise ModelError(
             f"the input {format_shape(shape)} has no fixed size; describe the model first with 'kwscope model import'"
@@ -108,11 +123,11 @@ def _unfused(proto: onnx.ModelProto, provider: str, log: Path | None = None) -> 
         raise ModelError(f"onnxruntime cannot run its layers one by one ({error}); export it again") from None
 
 
-def _layer_times(proto: onnx.ModelProto, network: Network, tensor: NDArray[Any], runs: int) -> dict[str, list[float]]:
-    with tempfile.TemporaryDirectory() as folder:
-        session = _unfused(proto, network.provider, Path(folder, "profile"))
+def _layer_times(proto: onnx.ModelProto, provider: str, feed: Feed, runs: int) -> dict[str, list[float]]:
+    with scratch_folder() as folder:
+        session = _unfused(proto, provider, Path(folder, "profile"))
         for _ in range(1 + runs):
-            session.run(None, {network.input_name: tensor})
+            session.run(None, feed)
         log = Path(session.end_profiling()).read_text(encoding="utf-8", errors="replace")
     times = defaultdict(list)
     for event in json.loads(log, strict=False):
@@ -121,14 +136,14 @@ def _layer_times(proto: onnx.ModelProto, network: Network, tensor: NDArray[Any],
     return times
 
 
-def _all_tensors(proto: onnx.ModelProto, network: Network, tensor: NDArray[Any]) -> dict[str, NDArray[Any]]:
+def _all_tensors(proto: onnx.ModelProto, provider: str, feed: Feed) -> dict[str, NDArray[Any]]:
     exposed = onnx.ModelProto()
     exposed.CopyFrom(proto)
     names = [name for node in proto.graph.node for name in node.output if name]
     del exposed.graph.output[:]
     exposed.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
-    results = _unfused(exposed, network.provider).run(names, {network.input_name: tensor})
+    results = _unfused(exposed, provider).run(names, feed)
     values = {stored.name: numpy_helper.to_array(stored) for stored in proto.graph.initializer}
     for name, result in zip(names, results, strict=True):
         values[name] = np.concatenate([np.ravel(part) for part in result]) if isinstance(result, list) else result
-    return values | {network.input_name: tensor}
+    return values | feed

@@ -14,6 +14,7 @@ from frontend_dsp import FrontEnd, load_config
 from mcu_bridge import Output
 from service.board import BoardChoice, differences, open_board
 from service.firmware import model_id, write_firmware
+from service.models.formats import open_model_file
 from service.models.model import load_model
 from tests.rigs.command import kwscope
 from tests.rigs.firmware import build_native, run_native
@@ -71,9 +72,10 @@ def test_the_config_that_was_exported_for_the_sdk_resolves_as_it_did():
     assert_same([load_config(FILES / "MfccConfig.json").to_dict()], [ANSWERS["sdk_config"]])
 
 
-def test_the_waveform_export_is_known_and_a_new_one_can_take_its_place(tmp_path):
+def test_the_waveform_export_runs_and_a_new_one_can_take_its_place(tmp_path):
     old, new = FILES / "waveform.onnx", tmp_path / "new.onnx"
-    assert "it is a waveform export" in kwscope("detect", TONES, "--model", old, status=2).stderr
+    assert "raw audio" in kwscope("model", "show", old).stdout
+    np.testing.assert_allclose(open_model_file(old).score_clips(CLIPS), load_model(MODEL).score_clips(CLIPS), atol=1e-3)
     kwscope("model", "export", MODEL, "--with-frontend", "-o", new)
     about = []
     for path in (new, old):

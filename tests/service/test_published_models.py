@@ -10,7 +10,7 @@ from frontend_dsp.arrays import to_int16
 from service.audio.dataset import list_clips
 from service.audio.files import read_audio
 from service.convert.identification.identify import Request, identify
-from service.convert.importing.describing import PlainGraph
+from service.convert.importing.plain_graph import PlainGraph
 from service.measure.evaluation.clips import evaluate
 from tests.rigs.command import kwscope
 from tests.rigs.graphs import LABELS, label_file

@@ -29,7 +29,7 @@ def export_pulp_model(model: Model) -> bytes:
 
     The network averages over time, so it runs on `pulp_frames` even where it was trained on a few more.
     """
-    spec, shape = model.spec, (1, model.spec.frames, model.spec.frontend.n_mfcc)
+    spec, shape = model.spec, (1, model.spec.frames, model.spec.frontend.n_features)
     takes_features = spec.input == InputSpec() and model.network.input_dtype == np.float32
     if not takes_features or spec.output != OutputSpec() or model.example_shape != shape or model.batched.fixed_batch:
         raise ModelError(

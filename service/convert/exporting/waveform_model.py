@@ -14,9 +14,9 @@ from service.models.graph import at_least_opset, constants, graph_input
 from service.models.graph_builder import GraphBuilder, float_tensor
 from service.models.model import Model
 from service.models.network import Network
-from service.models.spec import WAVEFORM_KEY
+from service.models.spec import METADATA_KEY, WAVEFORM_KEY, ListeningSpec, OutputSpec, WaveformSpec
+from service.models.waveform import WAVEFORM_VERSION
 
-WAVEFORM_VERSION = 1
 _OLDEST_OPSET = 11
 _PROBE_LEVELS = (0.2, 0.02, 0.002)
 _LARGEST_ERROR = 0.02
@@ -68,7 +68,9 @@ def _build(model: Model, embed: Embedder) -> onnx.ModelProto:
     result.functions.extend(network.functions)
     result.ir_version = max(network.ir_version, result.ir_version)
     about = {"format_version": WAVEFORM_VERSION, "sample_rate": model.sample_rate, "labels": spec.labels}
-    helper.set_model_props(result, {WAVEFORM_KEY: json.dumps(about)})
+    listening = {name: getattr(spec, name) for name in ListeningSpec.model_fields}
+    own = WaveformSpec(**listening, rate=model.sample_rate, output=OutputSpec(kind="probabilities"))
+    helper.set_model_props(result, {WAVEFORM_KEY: json.dumps(about), METADATA_KEY: own.model_dump_json()})
     return result
 
 

@@ -8,17 +8,19 @@ import numpy as np
 
 from service.audio.dataset import Clip, Unreadable
 from service.convert.identification.candidates import SearchSpace
+from service.convert.identification.conventions import FIXED
 from service.convert.identification.label_order import name_outputs
 from service.convert.identification.search import Ranked, Search
 from service.convert.identification.trials import CandidateRunner, Trial, load_labelled_audio
-from service.convert.importing.describing import PlainGraph
 from service.convert.importing.label_file import read_labels
+from service.convert.importing.plain_graph import PlainGraph
 from service.errors import ModelError
-from service.models.model import Model
 from service.models.runtime import format_shape
+from service.models.windowed import WindowedModel
 
 # Of the information in the clips' words. Merely sending all of them to one output explains none.
 _LEAST_EXPLAINED = 0.3
+_USUAL_LEAST_ACCURACY = 0.6
 _NOISE_LEVELS = np.geomspace(1e-4, 0.03, 12)
 _NONSENSE_CLIPS = 100
 
@@ -35,15 +37,17 @@ class Request:
 @dataclass(frozen=True)
 class Identification:
     ranking: list[Ranked]
-    model: Model | None
+    model: WindowedModel | None
     """None if no candidate works."""
     clips: int
     unreadable: list[Unreadable]
+    shortfall: str = ""
+    """Why the best candidate does not work."""
 
 
 def identify(plain: PlainGraph, dataset: Sequence[Clip], request: Request) -> Identification:
     shape = plain.network.input_shape
-    space = SearchSpace(shape, request.sample_rate, request.clip_ms)
+    space = SearchSpace(plain, request.sample_rate, request.clip_ms)
     usual = list(dict.fromkeys(space.usual()))
     if not usual:
         raise ModelError(
@@ -58,23 +62,37 @@ def identify(plain: PlainGraph, dataset: Sequence[Clip], request: Request) -> Id
         runner.fix_labels(labels)
 
     ranking = Search(plain, space, runner).run(usual)
-    best = ranking[0].trial
-    works = (
-        best.reading.accuracy >= request.least_accuracy and 1 + best.log_likelihood / clips.entropy > _LEAST_EXPLAINED
-    )
-    model = _described(plain, runner, ranking, labels) if works else None
-    return Identification(ranking, model, len(clips.words), clips.unreadable)
+    shortfall = _shortfall(ranking[0].trial, clips.entropy, request.least_accuracy)
+    model = None if shortfall else _described(plain, runner, ranking, labels)
+    return Identification(ranking, model, len(clips.words), clips.unreadable, shortfall)
+
+
+def _shortfall(best: Trial, entropy: float, least_accuracy: float) -> str:
+    if best.reading.accuracy < least_accuracy:
+        return f"the best is right on {best.reading.accuracy:.0%}, and --min-accuracy is {least_accuracy:g}"
+    # A user who asks for less accuracy asks for less of this too.
+    least = _LEAST_EXPLAINED * min(1, least_accuracy / _USUAL_LEAST_ACCURACY)
+    if least and (explained := 1 + best.log_likelihood / entropy) <= least:
+        return (
+            f"the best is right on {best.reading.accuracy:.0%}, but its scores explain {max(0, explained):.0%} of the "
+            f"information in the words, and {least:.0%} is needed; a lower --min-accuracy lowers that too"
+        )
+    return ""
 
 
 def _described(
     plain: PlainGraph, runner: CandidateRunner, ranking: list[Ranked], labels: tuple[str, ...] | None
-) -> Model:
+) -> WindowedModel:
     best = ranking[0].trial
     model = runner.model(best.candidate)
     notes = [*model.spec.notes, *runner.notes]
-    if labels is None:
+    if labels is None and runner.n_outputs == 1:
+        labels = (runner.clips.vocabulary[int(best.reading.output_of_word.argmin())],)
+    elif labels is None:
         labels, label_notes = _find_labels(model, runner, best)
         notes += label_notes
+    if best.candidate.normalisation == FIXED:
+        notes.append("each coefficient's mean and spread are those of these clips, not the training's own")
     ties = [entry.trial.candidate.settings() for entry in ranking[1:] if entry.is_tied]
     notes.append(
         f"the front end was inferred from {len(runner.clips.words)} clips, not stated by whoever trained the model"
@@ -86,7 +104,7 @@ def _described(
     return plain.described(model.spec.with_changes(labels=labels, notes=notes, ties=ties))
 
 
-def _find_labels(model: Model, runner: CandidateRunner, best: Trial) -> tuple[tuple[str, ...], list[str]]:
+def _find_labels(model: WindowedModel, runner: CandidateRunner, best: Trial) -> tuple[tuple[str, ...], list[str]]:
     clips = runner.clips
     noise = (
         np.random.default_rng(0).standard_normal((len(_NOISE_LEVELS), clips.audio.shape[1])) * _NOISE_LEVELS[:, None]

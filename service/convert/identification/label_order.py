@@ -60,6 +60,12 @@ def best_reading(scores: Float32, words: Indices, n_words: int) -> Reading:
     return max(readings or [read_with(scores, words, one_each)], key=lambda one: one.log_likelihoods.sum())
 
 
+def lone_word_reading(scores: Float32, words: Indices, n_words: int) -> Reading:
+    """For a wake word's scores [clips, (it, anything else)]."""
+    readings = (read_with(scores, words, (np.arange(n_words) != word).astype(np.int64), 1) for word in range(n_words))
+    return max(readings, key=lambda one: one.log_likelihoods.sum())
+
+
 def name_outputs(
     reading: Reading, vocabulary: Sequence[str], counts: Indices, on_noise: Float32, on_nonsense: Float32
 ) -> tuple[tuple[str, ...], list[str]]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from service.convert.identification.candidates import CONVENTIONS, OFFSET_BYTES, Candidate, Scaling, SearchSpace
+from service.convert.identification.candidates import OFFSET_BYTES, Candidate, Scaling, SearchSpace
+from service.convert.identification.conventions import CONVENTIONS
 from service.convert.identification.trials import CandidateRunner, Trial
-from service.convert.importing.describing import PlainGraph
+from service.convert.importing.plain_graph import PlainGraph
 from service.progress import track
 
 _SCREENING_CLIPS_PER_OUTPUT = 3
@@ -16,6 +17,8 @@ _FINALISTS_PER_PRESET = 2
 _FINALISTS = 12
 _PRESETS_REFINED = 3
 _REFINING_PASSES = 3
+# Below this, the rarer front ends are worth their time.
+_ACCURACY_TO_STOP = 0.85
 # In standard errors. Hundreds of variations are tried, so a small lead is mostly luck.
 _LEAD_TO_CHANGE = 2.5
 _LEAD_TO_BREAK_A_TIE = 2.5
@@ -42,20 +45,29 @@ class Search:
 
     def run(self, usual: list[Candidate]) -> list[Ranked]:
         """The best candidate of each preset, best first."""
+        trials = self._explore(usual, "Trying presets")
+        if not trials or _best_first(trials)[0].reading.accuracy < _ACCURACY_TO_STOP:
+            trials += self._explore(list(dict.fromkeys(self._space.unusual())), "Trying rarer front ends")
+        # Sizes that one preset found may suit another better still.
+        leader = _best_first(trials)[0].candidate
+        others = [self._rescaled(replace(leader, preset=preset)) for preset in CONVENTIONS]
+        trials += [self._runner.run(other) for other in others if self._space.fit(other)]
+        ranking = _each_preset(_best_first(trials), 1)
+        return [Ranked(trial, ranking[0].lead_over(trial) < _LEAD_TO_BREAK_A_TIE) for trial in ranking]
+
+    def _explore(self, candidates: list[Candidate], title: str) -> list[Trial]:
         screened = _best_first(
             self._runner.run(replace(candidate, scaling=scaling), self._few)
-            for candidate in track(usual, "Trying presets")
+            for candidate in track(candidates, title)
             for scaling in self._usual_scalings(candidate)
         )
         finalists = [*screened[:_FINALISTS], *_each_preset(screened, _FINALISTS_PER_PRESET)]
         trials = _best_first(self._runner.run(trial.candidate) for trial in track(finalists, "Scoring finalists"))
-        trials += [self._refine(trial) for trial in track(_each_preset(trials, 1)[:_PRESETS_REFINED], "Refining")]
-        # Sizes that one preset found may suit another better still.
-        leader = _best_first(trials)[0].candidate
-        others = [replace(leader, preset=preset) for preset in CONVENTIONS]
-        trials += [self._runner.run(other) for other in others if self._space.fit(other)]
-        ranking = _each_preset(_best_first(trials), 1)
-        return [Ranked(trial, ranking[0].lead_over(trial) < _LEAD_TO_BREAK_A_TIE) for trial in ranking]
+        return trials + [self._refine(trial) for trial in track(_each_preset(trials, 1)[:_PRESETS_REFINED], "Refining")]
+
+    def _rescaled(self, candidate: Candidate) -> Candidate:
+        own = self._space.fit(candidate) and self._plain.quantisation_for(candidate.config)
+        return replace(candidate, scaling=Scaling(own.scale, own.zero_point)) if own else candidate
 
     def _refine(self, trial: Trial) -> Trial:
         for _ in range(_REFINING_PASSES):
@@ -74,10 +86,10 @@ class Search:
         return next((trial for trial in _best_first(promising) if _is_worth_a_change(trial, current)), current)
 
     def _usual_scalings(self, candidate: Candidate) -> list[Scaling]:
-        if own := self._plain.input_quantisation:
+        if own := self._plain.quantisation_for(candidate.config):
             return [Scaling(own.scale, own.zero_point)]
         if not self._plain.takes_integers:
-            return [Scaling(), OFFSET_BYTES]
+            return [Scaling()] if candidate.normalisation else [Scaling(), OFFSET_BYTES]
         # Quantisers spread the features' range over the type's, with zero in its place or in the middle.
         features, limits = self._runner.features(candidate, 0, self._few), np.iinfo(self._plain.network.input_dtype)
         low, high, middle = float(features.min()), float(features.max()), (limits.min + limits.max + 1) / 2

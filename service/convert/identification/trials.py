@@ -8,18 +8,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frontend_dsp import FrontEnd
+from frontend_dsp import FrontEnd, FrontEndConfig
 from frontend_dsp.arrays import Float32
 from service.audio.dataset import Clip, Unreadable, read_clips
 from service.convert.identification.candidates import Candidate, SearchSpace
-from service.convert.identification.label_order import Indices, Reading, best_reading, read_with
-from service.convert.importing.describing import PlainGraph
+from service.convert.identification.conventions import FIXED
+from service.convert.identification.label_order import Indices, Reading, best_reading, lone_word_reading, read_with
+from service.convert.importing.outputs import describe_output
+from service.convert.importing.plain_graph import PlainGraph
 from service.errors import DatasetError, ModelError
-from service.models.labels import class_of, label_key
-from service.models.model import Model
+from service.models.labels import UNKNOWN, class_of, label_key
 from service.models.spec import InputSpec, OutputSpec
+from service.models.windowed import WindowedModel
 
 _FEWEST_CLIPS = 10
+_CLIPS_FOR_STATISTICS = 120
 
 
 @dataclass(frozen=True)
@@ -80,35 +83,45 @@ class CandidateRunner:
         assert fit is not None
         self.n_outputs = plain.count_outputs(first.config, fit)
         self._output = OutputSpec()
-        self._output, self.notes = plain.describe_output(self.model(first))
+        self._configs: dict[FrontEndConfig, FrontEndConfig] = {}
+        self._output, self.notes = describe_output(plain, self.model(first))
         self._known_outputs: Indices | None = None
         self._scores: dict[Candidate, Float32] = {}
         self._last_features: tuple[object, Float32] | None = None
 
     def fix_labels(self, labels: Sequence[str]) -> None:
-        outputs = [class_of(word, labels) for word in self.clips.vocabulary]
+        outputs = [class_of(word, (*labels, UNKNOWN) if len(labels) == 1 else labels) for word in self.clips.vocabulary]
         if None in outputs:
             raise DatasetError(
                 f'the labels have no class for the folder "{self.clips.vocabulary[outputs.index(None)]}"'
             )
         self._known_outputs = np.array(outputs)
 
-    def model(self, candidate: Candidate) -> Model:
+    def model(self, candidate: Candidate) -> WindowedModel:
         fit = self._space.fit(candidate)
         assert fit is not None
         rounding = "nearest" if self._plain.takes_integers else "none"
         how = InputSpec.model_validate(
             {"layout": fit.layout, "rounding": rounding, **dataclasses.asdict(candidate.scaling)}
         )
-        model = self._plain.model(candidate.config, fit, how, tuple(map(str, range(self.n_outputs))))
+        model = self._plain.model(self._config(candidate), fit, how, tuple(map(str, range(self.n_outputs))))
         model.spec = model.spec.with_changes(output=self._output)
         return model
 
     def features(self, candidate: Candidate, start: int, stop: int) -> Float32:
-        key = candidate.config, start, stop
+        key = (config := self._config(candidate)), start, stop
         if self._last_features is None or self._last_features[0] != key:
-            self._last_features = key, FrontEnd(candidate.config).compute(self.clips.audio[start:stop])
+            self._last_features = key, FrontEnd(config).compute(self.clips.audio[start:stop])
         return self._last_features[1]
+
+    def _config(self, candidate: Candidate) -> FrontEndConfig:
+        """A fixed normalisation takes its figures from the clips, as the training's did from its own."""
+        config = candidate.config
+        if candidate.normalisation == FIXED and config not in self._configs:
+            frames = FrontEnd(config).compute(self.clips.audio[:_CLIPS_FOR_STATISTICS]).reshape(-1, config.n_features)
+            mean, spread = frames.mean(axis=0).tolist(), (frames.std(axis=0) + 1e-6).tolist()
+            self._configs[config] = config.replace(feature_mean=mean, feature_std=spread, cmvn_after_deltas=True)
+        return self._configs[config] if candidate.normalisation == FIXED else config
 
     def run(self, candidate: Candidate, n_clips: int | None = None) -> Trial:
         """On the first `n_clips`, or all. No clip is scored twice under one candidate."""
@@ -121,6 +134,9 @@ class CandidateRunner:
             except ModelError:  # Features far from its training may overflow it.
                 more = np.full((len(features), self.n_outputs), 1 / self.n_outputs, np.float32)
             scores = self._scores[candidate] = np.concatenate([scores, more])
+        scores, n_words = scores[: len(words)], len(self.clips.vocabulary)
+        if self.n_outputs == 1:
+            scores = np.hstack([scores, 1 - scores])
         if self._known_outputs is not None:
-            return Trial(candidate, read_with(scores[: len(words)], words, self._known_outputs))
-        return Trial(candidate, best_reading(scores[: len(words)], words, len(self.clips.vocabulary)))
+            return Trial(candidate, read_with(scores, words, self._known_outputs))
+        return Trial(candidate, (lone_word_reading if self.n_outputs == 1 else best_reading)(scores, words, n_words))

@@ -7,6 +7,7 @@ from frontend_dsp.config.keys import quote
 from frontend_dsp.config.settings import BOARD_ONLY_KEYS
 from service.convert.importing.label_file import read_labels
 from service.errors import ModelError
+from service.models.formats import is_described, open_model_file
 from service.models.keyword_model import KeywordModel
 from service.models.labels import label_key
 from service.models.windowed import WindowedModel, require_front_end
@@ -31,6 +32,12 @@ def confirm(model: KeywordModel, config: FrontEndConfig | None, label_file: Path
             "Leave --config out, or describe the model anew with 'kwscope model import --replace'"
         )
     return with_arithmetic(model, **{key: getattr(config, key) for key in BOARD_ONLY_KEYS})
+
+
+def confirm_unless_plain(path: Path, config: FrontEndConfig | None, label_file: Path | None) -> None:
+    """Refuse to describe a file anew against what kwscope wrote into it."""
+    if (config or label_file) and path.suffix.lower() != ".json" and is_described(path):
+        confirm(open_model_file(path), config, label_file)
 
 
 def with_arithmetic(model: WindowedModel, **arithmetic: str | int) -> WindowedModel:

@@ -8,6 +8,7 @@ from frontend_dsp.framing import Framing
 from service.errors import ModelError
 from service.models.runtime import Shape, format_shape
 from service.models.spec import MAX_CLIP_SECONDS, Layout
+from service.models.stateful import frames_in_a_call
 
 MOST_SURPLUS_FRAMES = 2
 _ROUND_CLIP_MS = 250
@@ -19,6 +20,8 @@ class Fit:
     frames: int
     clip_samples: int
     notes: tuple[str, ...] = ()
+    step_frames: int | None = None
+    """What a network with state takes in a call."""
 
 
 def feature_axes(shape: Shape) -> list[Shape]:
@@ -48,7 +51,7 @@ def fit_input(shape: Shape, config: FrontEndConfig, clip_ms: float | None, layou
     framing = Framing.of(config)
     clip_samples = round((clip_ms or 1000) * config.sample_rate / 1000)
     available = framing.count(clip_samples)
-    options = [option for option in frames_by_layout(shape, config.n_mfcc) if layout in (None, option[0])]
+    options = [option for option in frames_by_layout(shape, config.n_features) if layout in (None, option[0])]
     fitting = [option for option in options if 0 <= available - (option[1] or available) <= MOST_SURPLUS_FRAMES]
     notes = []
     if not fitting and clip_ms is None and options and (inferred := _round_clip(framing, config, options[0][1])):
@@ -60,7 +63,7 @@ def fit_input(shape: Shape, config: FrontEndConfig, clip_ms: float | None, layou
         fitting = [option for option in options if option[1] == available]
     if not fitting or not available:
         raise ModelError(
-            f"its input is {format_shape(shape)}, but the config gives [{available}, {config.n_mfcc}] (frames, "
+            f"its input is {format_shape(shape)}, but the config gives [{available}, {config.n_features}] (frames, "
             f"coefficients) for a clip of {clip_samples / config.sample_rate:g} s; "
             + _remedy(shape, config, clip_samples, options[0][1] if options else None)
         )
@@ -80,6 +83,12 @@ def fit_input(shape: Shape, config: FrontEndConfig, clip_ms: float | None, layou
     return Fit(chosen, frames or available, clip_samples, tuple(notes))
 
 
+def fit_stream(shape: Shape, config: FrontEndConfig, clip_ms: float | None) -> Fit:
+    """For a network with state, to which a clip is only the longest that a keyword takes."""
+    clip_samples = round((clip_ms or 1000) * config.sample_rate / 1000)
+    return Fit("time_major", Framing.of(config).count(clip_samples), clip_samples, (), frames_in_a_call(shape, config))
+
+
 def _round_clip(framing: Framing, config: FrontEndConfig, frames: int | None) -> int | None:
     lengths = range(_ROUND_CLIP_MS, MAX_CLIP_SECONDS * 1000 + 1, _ROUND_CLIP_MS)
     return next((n for ms in lengths if framing.count(n := ms * config.sample_rate // 1000) == frames), None)
@@ -90,14 +99,18 @@ def _remedy(shape: Shape, config: FrontEndConfig, clip_samples: int, frames: int
     if not readings:
         return "kwscope feeds one matrix of features: export the model with one input channel"
     if readings[0] == (clip_samples,):
-        return "that looks like raw audio: export the network without its front end"
+        return "that looks like raw audio: give --sample-rate in place of --config"
     framing = Framing.of(config)
     available = framing.count(clip_samples)
     key = "n_mfcc" if config.n_dct else "n_mels"
     sizes = [size for size in readings[0] if size]
     for count in range(available, max(0, available - MOST_SURPLUS_FRAMES - 1), -1):
         if math.prod(sizes) % count == 0 and (len(readings[0]) == 1 or count in sizes):
-            return f"set {key} to {math.prod(sizes) // count}"
+            width = math.prod(sizes) // count
+            with_deltas = f", or deltas to {width // config.n_mfcc - 1}" * (width / config.n_mfcc in (2, 3))
+            return (
+                f"set {key} to {width}{with_deltas}" if not config.deltas else f"set {key} and deltas to give {width}"
+            )
     if frames is None:
         return f"set {key} to the model's number of coefficients, and frame_step to that of its training"
     milliseconds = math.ceil(1000 * framing.samples_for(frames) / config.sample_rate)

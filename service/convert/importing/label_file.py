@@ -1,6 +1,7 @@
 """A file of class labels, in the order of the model's outputs."""
 
 import json
+import os
 import re
 import unicodedata
 from pathlib import Path
@@ -20,7 +21,12 @@ _SEPARATORS = ",;\t"
 
 
 def read_labels(path: Path, n_outputs: int) -> tuple[str, ...]:
-    """A label a line. Numbered lines, a heading, one row with separators and a JSON list are understood too."""
+    """A label a line. Numbered lines, a heading, one row with separators and a JSON list are understood too.
+
+    In place of a file, `path` may be the labels themselves, with commas between them.
+    """
+    if "," in path.name == str(path) and not path.suffix and not os.path.lexists(path):
+        return checked_labels(path.name.split(","), n_outputs, Path("--labels"))
     text = read_text(path, limit=_MAX_BYTES, what="label file")
     try:
         labels = _from_json(text) or _from_lines(text, n_outputs)

@@ -10,7 +10,6 @@ from service.detection.detector import RELEASE_SHARE, Detection, Detector
 from service.detection.engines import HostEngine
 from service.detection.listener import Listener
 from service.models.keyword_model import KeywordModel
-from service.models.labels import is_keyword
 from service.models.spec import DetectorSettings
 
 _BLOCK = 1 << 16
@@ -43,9 +42,8 @@ class Scored:
     def detections(self, settings: DetectorSettings) -> list[Detection]:
         """What a live run with `settings` gives."""
         smoothed = self._smooth(settings)
-        thresholds = [settings.threshold_of(label) if is_keyword(label) else np.inf for label in self._labels]
-        limits = np.array(thresholds, np.float32)
         detector = Detector(self._labels, settings, self._rate)
+        limits = np.array(detector.thresholds, np.float32)
         # Its state changes only where a score passes its threshold or falls below its release, or a hold ends.
         held = smoothed >= RELEASE_SHARE * limits
         matters = np.asarray((smoothed >= limits).any(axis=1))

@@ -7,7 +7,7 @@ import numpy as np
 from service.measure.calibration.detector_trials import DetectorTrials, Outcome
 from service.measure.calibration.thresholds import choose, sweep
 from service.measure.evaluation.intervals import count_interval, share_interval
-from service.models.spec import DetectorSettings, ModelSpec
+from service.models.spec import DetectorSettings, ListeningSpec
 
 ENOUGH_WORDS = 30
 ENOUGH_ALARMS = 10
@@ -31,7 +31,7 @@ def summarise(
     return result, chosen.settings if chosen else None
 
 
-def calibrated_spec(spec: ModelSpec, settings: DetectorSettings, result: dict[str, Any]) -> ModelSpec:
+def calibrated_spec(spec: ListeningSpec, settings: DetectorSettings, result: dict[str, Any]) -> ListeningSpec:
     chosen = result["chosen"]
     note = (
         f"{_NOTE} {result['budget']:g} false alarms an hour: {chosen['false_alarms']} in {result['hours']:.2f} h, "

@@ -16,7 +16,8 @@ from service.audio.dataset import Clip, Unreadable, read_clips
 from service.errors import DatasetError
 from service.measure.evaluation.intervals import share_interval
 from service.models.keyword_model import KeywordModel
-from service.models.labels import class_of
+from service.models.labels import UNKNOWN, class_of
+from service.models.spec import ListeningSpec
 from service.models.windowed import require_front_end
 
 WORST_CLIPS = 20
@@ -91,9 +92,10 @@ def _class_figures(label: str, index: int, confusion: NDArray[np.int64]) -> dict
 def evaluate(model: KeywordModel, clips: Sequence[Clip], front_ends: Sequence[FrontEnd] = ()) -> list[Evaluation]:
     """One result for the model as it is, then one for each of `front_ends`, from one reading of the clips."""
     spec = model.spec
-    classes = {word: class_of(word, spec.labels) for word in {clip.word for clip in clips}}
+    labels = (*spec.labels, UNKNOWN) if len(spec.labels) == 1 else spec.labels
+    classes = {word: class_of(word, labels) for word in {clip.word for clip in clips}}
     usable = [clip for clip in clips if classes[clip.word] is not None]
-    if not usable:
+    if not usable or (len(spec.labels) == 1 and 0 not in classes.values()):
         raise DatasetError(f"no folder of the dataset is named after one of the labels: {', '.join(spec.labels)}")
     skipped = dict(Counter(clip.word for clip in clips if classes[clip.word] is None))
 
@@ -102,7 +104,7 @@ def evaluate(model: KeywordModel, clips: Sequence[Clip], front_ends: Sequence[Fr
     scored: list[Clip] = []
     ways = [model.score_clips, *(_scoring_through(front_end, model) for front_end in front_ends)]
     scores: list[list[Float32]] = [[] for _ in ways]
-    reader = read_clips(usable, model.sample_rate, spec.clip_samples, unreadable)
+    reader = read_clips(usable, model.sample_rate, model.heard_samples, unreadable)
     while batch := list(itertools.islice(reader, _CLIPS_AT_ONCE)):
         scored += [clip for clip, _ in batch]
         audio = np.stack([samples for _, samples in batch])
@@ -111,9 +113,17 @@ def evaluate(model: KeywordModel, clips: Sequence[Clip], front_ends: Sequence[Fr
     if not scored:
         raise DatasetError(f"none of the {len(usable)} clips can be read; the first problem: {unreadable[0].reason}")
     truth = np.array([classes[clip.word] for clip in scored])
-    return [Evaluation(spec.labels, scored, truth, np.concatenate(parts), unreadable, skipped) for parts in scores]
+    tables = [_with_a_rival(np.concatenate(parts), spec) for parts in scores]
+    return [Evaluation(labels, scored, truth, table, unreadable, skipped) for table in tables]
+
+
+def _with_a_rival(scores: Float32, spec: ListeningSpec) -> Float32:
+    """A lone keyword would be its own top class, so its threshold stands in for the unknown class."""
+    if len(spec.labels) > 1:
+        return scores
+    return np.hstack([scores, np.full_like(scores, spec.detector.threshold_of(spec.labels[0]))])
 
 
 def _scoring_through(front_end: FrontEnd, model: KeywordModel) -> Callable[[Float32], Float32]:
     windowed = require_front_end(model, "scoring a board's features")
-    return lambda audio: windowed.scores(front_end.batch(audio))
+    return lambda audio: windowed.scores(front_end.batch(model.fitted(audio)))

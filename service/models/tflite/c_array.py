@@ -8,9 +8,9 @@ from service.errors import ModelError
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
 MAX_SOURCE_BYTES = 50_000_000
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT_OR_STRING = re.compile(rf"//[^\n]*+|/\*.*?(?:\*/|\Z)|({_STRING})|\"[^\n]*+", re.DOTALL)
-_INITIALISER = re.compile(rf"=\s*+\{{?\s*+(?P<strings>(?:{_STRING}\s*+)++)|\{{(?P<numbers>[^{{}}]*+)(?P<end>\}}?)")
+STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT_OR_STRING = re.compile(rf"//[^\n]*+|/\*.*?(?:\*/|\Z)|({STRING})|\"[^\n]*+", re.DOTALL)
+_INITIALISER = re.compile(rf"=\s*+\{{?\s*+(?P<strings>(?:{STRING}\s*+)++)|\{{(?P<numbers>[^{{}}]*+)(?P<end>\}}?)")
 _NAME = re.compile(r"(\w+)\s*\[")
 _ITEM = re.compile(r"[^\s,]+")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]+)|([0-7]{1,3})|(.))", re.DOTALL)
@@ -22,10 +22,13 @@ def is_tflite(data: bytes) -> bool:
     return data[4:8] == b"TFL3"
 
 
+def without_comments(text: str) -> str:
+    return _COMMENT_OR_STRING.sub(lambda found: found[1] or " ", text)
+
+
 def model_in_source(text: str) -> bytes:
     """The one array of numbers, or string, that starts as a TensorFlow Lite file does."""
-    code = _COMMENT_OR_STRING.sub(lambda found: found[1] or " ", text)
-    models = {data: name for name, data in _models(code)}
+    models = {data: name for name, data in _models(without_comments(text))}
     if not models:
         raise ModelError(
             "it holds no TensorFlow Lite model; give the source file with the array's bytes, not its declaration"
@@ -77,5 +80,5 @@ def _from_strings(literals: str) -> bytes:
             return _LETTER_ESCAPES.get(letter, letter)
         return chr((int(hexadecimal, 16) if hexadecimal else int(octal, 8)) & 0xFF)
 
-    pieces = (_ESCAPE.sub(unescaped, literal[0][1:-1]) for literal in re.finditer(_STRING, literals))
+    pieces = (_ESCAPE.sub(unescaped, literal[0][1:-1]) for literal in re.finditer(STRING, literals))
     return "".join(pieces).encode("latin-1", errors="replace")

@@ -8,7 +8,7 @@ from frontend_dsp import FrontEnd, make_config
 from service.audio.dataset import list_clips, read_clips
 from service.convert.identification.identify import Request, identify
 from service.convert.identification.label_order import best_reading, name_outputs
-from service.convert.importing.describing import PlainGraph
+from service.convert.importing.plain_graph import PlainGraph
 from service.measure.evaluation.clips import evaluate
 from service.models.graph_builder import GraphBuilder, float_tensor
 from service.models.model import load_model

@@ -4,7 +4,8 @@ import pytest
 
 from frontend_dsp import load_config, make_config
 from service.convert.exporting.waveform_model import export_waveform_model
-from service.convert.importing.describing import ImportOptions, PlainGraph, import_model
+from service.convert.importing.describing import ImportOptions, import_model
+from service.convert.importing.plain_graph import PlainGraph
 from service.errors import ModelError
 from service.locations import SHIPPED_CONFIG, SHIPPED_MODEL
 from service.models.model import load_model

@@ -6,7 +6,8 @@ import pytest
 from frontend_dsp import FrontEnd, KwscopeError, load_config
 from service.convert.exporting.pulp_model import export_pulp_model
 from service.convert.identification.candidates import SearchSpace
-from service.convert.importing.describing import ImportOptions, PlainGraph, import_model
+from service.convert.importing.describing import ImportOptions, import_model
+from service.convert.importing.plain_graph import PlainGraph
 from service.convert.importing.pulp_training import read_pulp_training
 from service.locations import SHIPPED_MODEL
 from service.models.model import load_model
@@ -34,7 +35,7 @@ def test_the_other_branches_are_the_configs_of_their_libraries_vectors(tmp_path,
 
 
 def test_identify_starts_from_all_three_branches(tmp_path):
-    tried = {candidate.config for candidate in SearchSpace((None, 1, 49, 10), 16000, 1000).usual()}
+    tried = {candidate.config for candidate in SearchSpace(PlainGraph(SHIPPED_MODEL), 16000, 1000).usual()}
     for library in ("pytorch", "tensorflow", "librosa"):
         assert read_pulp_training(training_json(tmp_path / "t.json", library=library)).config in tried
 

@@ -1,0 +1,86 @@
+"""A network's file, ONNX or TensorFlow Lite, open and ready to be tried under any description."""
+
+from pathlib import Path
+
+from frontend_dsp import FrontEndConfig
+from service.convert.importing import integer_exports
+from service.convert.importing.input_fit import Fit, fit_input, fit_stream
+from service.models import files, graph
+from service.models.conversions import firmware_quantisation
+from service.models.kinds import on_features
+from service.models.network import Network
+from service.models.runtime import BatchedNetwork, Quantisation
+from service.models.shapes import example_shape
+from service.models.spec import InputSpec, Layout, ModelSpec, StatefulSpec, checked
+from service.models.tflite.c_array import is_tflite
+from service.models.tflite.network import OUTPUT_KEY, LiteNetwork
+from service.models.windowed import WindowedModel
+
+
+class PlainGraph:
+    def __init__(
+        self, path: Path, provider: str | None = None, output: str | None = None, *, data: bytes | None = None
+    ) -> None:
+        """`output` names the one with the scores. `data` is the network, where `path` holds more than that."""
+        self.name = path.name
+        self.data = data or files.read_model_file(path)
+        self.network: files.AnyNetwork
+        (self._open_tflite if is_tflite(self.data) else self._open_onnx)(path, provider, output)
+        self.takes_integers = self.network.input_dtype.kind != "f"
+
+    def _open_onnx(self, path: Path, provider: str | None, output: str | None) -> None:
+        self.proto = proto = graph.read_graph(path, self.data)
+        with files.blaming(path):
+            if output:
+                graph.keep_output(proto, output)
+            integer_exports.drop_width_notes(proto)
+            self.data = proto.SerializeToString()
+            network = Network(self.data, provider)
+            if not network.has_state and integer_exports.hide_padded_channels(proto, network):
+                self.data = proto.SerializeToString()
+                network = Network(self.data, provider)
+        self.network = network
+        self.input_quantisation = graph.input_quantisation(proto, network) if network.input_dtype.kind != "f" else None
+        self.output_quantisation = graph.output_quantisation(proto, network.output_name)
+        self.ends_in_probabilities = graph.ends_in_sigmoid(proto, network.output_name)
+        self.is_integer_export = integer_exports.is_integer_export(proto)
+
+    def _open_tflite(self, path: Path, provider: str | None, output: str | None) -> None:
+        with files.blaming(path):
+            network = files.open_network(self.data, provider)
+            if output:
+                self.data = files.with_metadata(self.data, {OUTPUT_KEY: output})
+                network = files.open_network(self.data)
+        assert isinstance(network, LiteNetwork)
+        self.network = network
+        self.input_quantisation, self.output_quantisation = network.input_quantisation, network.output_quantisation
+        self.ends_in_probabilities = network.ends_in_probabilities
+        self.is_integer_export = False
+
+    def quantisation_for(self, config: FrontEndConfig) -> Quantisation | None:
+        """How the graph says that the features of `config` become its integers."""
+        return firmware_quantisation(config, self.input_quantisation)
+
+    def fit(self, config: FrontEndConfig, clip_ms: float | None, layout: Layout | None) -> Fit:
+        if self.network.has_state:
+            return fit_stream(self.network.input_shape, config, clip_ms)
+        return fit_input(self.network.input_shape, config, clip_ms, layout)
+
+    def count_outputs(self, config: FrontEndConfig, fit: Fit) -> int:
+        if fit.step_frames:
+            return self.network.run(self.network.silence).size
+        shape = example_shape(self.network.input_shape, fit.frames, config.n_features, fit.layout)
+        assert shape is not None
+        return BatchedNetwork(self.network, shape).n_outputs
+
+    def model(self, config: FrontEndConfig, fit: Fit, how: InputSpec, labels: tuple[str, ...]) -> WindowedModel:
+        """The graph under a description whose output part is still the default."""
+        fields = {"frontend": config, "clip_samples": fit.clip_samples, "frames": fit.frames, "notes": fit.notes}
+        if fit.step_frames:
+            return self.described(
+                checked(StatefulSpec, labels=labels, input=how, step_frames=fit.step_frames, **fields)
+            )
+        return self.described(checked(ModelSpec, labels=labels, input=how, **fields))
+
+    def described(self, spec: ModelSpec) -> WindowedModel:
+        return on_features(self.name, self.data, spec, self.network)
