@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.rigs.needs import ROOT, reference
 
+pytest_plugins = ["tests.rigs.claims"]
+
 # Before numpy and torch load, and for child processes too: the workers fill the cores already.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 

@@ -1,5 +1,6 @@
 """What a test needs from outside the repository."""
 
+import importlib
 import os
 import shutil
 import sys
@@ -15,12 +16,24 @@ def posix_only(what):
     return pytest.mark.skipif(sys.platform == "win32", reason=f"needs {what}, which Windows lacks")
 
 
+def in_ci():
+    return os.environ.get("CI") == "true"
+
+
 def missing(what, package):
     """Skip for want of a system package; under CI=true that is a failure."""
     reason = f"needs {what}: install {package}"
-    if os.environ.get("CI") == "true":
+    if in_ci():
         pytest.fail(reason, pytrace=False)
-    pytest.skip(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def library(name):
+    """A module of the test extra that some systems cannot install. At the top of a file, it skips that file."""
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError:
+        return missing(name, "the test extra, which has it for Linux and macOS")
 
 
 def program(*names, package):
