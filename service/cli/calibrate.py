@@ -7,6 +7,7 @@ import typer
 
 from frontend_dsp import KwscopeError
 from service.cli.options import JsonFlag, ModelOption, ProviderOption, SplitName, SplitOption, finite, open_model
+from service.cli.reports import withdraw_report
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say, tell, warn
 from service.locations import SHIPPED_MODEL
 from service.output_files import check_writable, write_file
@@ -74,6 +75,7 @@ def calibrate(
     talk, noise, music = talk or [], noise or [], music or []
     for path in filter(None, [output, report]):
         check_writable(path, inputs=[model or SHIPPED_MODEL, source, marks, *talk, *noise, *music])
+    withdraw_report(report)
     find_recordings([*talk, *music])
     spotter = open_model(model, provider=provider)
     if output:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from service.errors import ModelError
 from service.models import files, open_wake_word
+from service.models.families.micro_wake_word import Manifest, manifest_beside, manifest_spec, read_manifest
+from service.models.families.mltk import MLTK_KEY, mltk_spec
 from service.models.files import PlainModelError
 from service.models.keyword_model import KeywordModel
 from service.models.kinds import assembled
 from service.models.network import Network
 from service.models.spec import METADATA_KEY, WAVEFORM_KEY, read_spec
 from service.models.tflite.c_array import is_tflite
-from service.models.tflite.manifest import Manifest, manifest_beside, manifest_spec, read_manifest
-from service.models.tflite.mltk import MLTK_KEY, mltk_spec
 from service.models.tflite.network import LiteNetwork
 from service.models.waveform import exported_spec
 

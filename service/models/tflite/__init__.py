@@ -1,1 +1,1 @@
-"""TensorFlow Lite files: finding one in C source, running it, and what its makers wrote into or beside it."""
+"""TensorFlow Lite files: finding one in C source, reading its tables, and running it."""

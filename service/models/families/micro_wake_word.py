@@ -9,10 +9,10 @@ from frontend_dsp import KwscopeError, make_config
 from frontend_dsp.framing import Framing
 from frontend_dsp.text_files import read_text
 from service.errors import ModelError
+from service.models.families.stated import stated_input, stated_output
 from service.models.spec import StatefulSpec, checked, describe_invalid
 from service.models.stateful import frames_in_a_call
 from service.models.tflite.network import LiteNetwork
-from service.models.tflite.stated import stated_input, stated_output
 
 MAX_MANIFEST_BYTES = 100_000
 _NEWEST_VERSION = 2

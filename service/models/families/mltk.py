@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field, ValidationError
 from frontend_dsp.framing import Framing
 from frontend_dsp.micro.mltk import mltk_config
 from service.errors import ModelError
+from service.models.families.stated import stated_input, stated_output
 from service.models.labels import is_keyword
 from service.models.spec import DetectorSettings, ModelSpec, checked, describe_invalid
 from service.models.tflite.network import LiteNetwork
-from service.models.tflite.stated import stated_input, stated_output
 
 MLTK_KEY = "SL_PARAMSv1"
 MAX_ITEMS = 10_000

@@ -1,0 +1,1 @@
+"""Other projects' ways of describing a model, read into kwscope's."""
