@@ -145,7 +145,7 @@ def import_(
         f"model-labelled); {report.already_there} were there already, and {len(report.refused)} were refused."
     )
     if report.facts_restored:
-        say(f"{report.facts_restored} of those that were there got their facts back from the export.")
+        say(f"{report.facts_restored} of those that were there had no history, and were given the import's.")
     if report.labels:
         say(f"Labels: {_tally(report.labels)}.")
 

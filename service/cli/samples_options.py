@@ -36,5 +36,5 @@ def describe(sample: "Sample") -> str:
         f'model hears "{sample.heard}"' if flag == "model_disagrees" else flag.replace("_", " ")
         for flag in sample.flags
     ]
-    notes += ["file missing"] * sample.missing
+    notes += ["label guessed"] * sample.is_label_guessed + ["file missing"] * sample.missing
     return ", ".join(notes + ["model-labelled"] * (sample.labelled_by == "model")) or "good"

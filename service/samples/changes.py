@@ -65,9 +65,9 @@ class Change:
                 catalogue.set_stamp(self.connection, folder, layout.stamp_of(path))
 
     def undo(self) -> None:
-        for step in reversed(self._undo_steps):
+        while self._undo_steps:
             with contextlib.suppress(OSError):
-                step()
+                self._undo_steps.pop()()
 
     def folders(self) -> list[Path]:
         return [self._root / folder for folder in self._stamps_before]
@@ -103,9 +103,13 @@ def changing(root: Path, database: Database) -> Iterator[Change]:
     try:
         with database.writing() as connection:
             change = Change(root, connection)
-            yield change
-            change.make_durable()
-    except Exception:
+            try:
+                yield change
+                change.make_durable()
+            except BaseException:
+                change.undo()
+                raise
+    except Exception:  # Of the commit. A Ctrl-C here may have come after it.
         if change:
             change.undo()
         raise

@@ -62,7 +62,7 @@ COLUMNS = (
 # A catalogue of this format may lack these. Its next writer adds them, and a kwscope that has none passes them over.
 _ADDITIONS = (
     f"TABLE {{}}.missing ({', '.join(COLUMNS)}, npy, in_place, UNIQUE (id))",
-    "INDEX {}.missing_by_audio ON missing (digest)",
+    "INDEX {}.missing_by_audio ON missing (digest, id)",
     "INDEX {}.missing_by_place ON missing (folder, name)",
     "INDEX {}.missing_by_speaker ON missing (speaker_key, label_key, number)",
     "TABLE {}.undo (token TEXT NOT NULL, steps TEXT NOT NULL, together INTEGER NOT NULL)",

@@ -46,6 +46,8 @@ def plan_export(store: SampleStore, selection: Selection, model: KeywordModel, o
     warnings += [f"{away} samples whose files are missing are left out"] * bool(away)
     if guessed := sum(sample.labelled_by == "model" for sample in samples):
         warnings.append(f"{guessed} samples are model-labelled, and no person has confirmed them")
+    if guessed := sum(sample.is_label_guessed for sample in samples):
+        warnings.append(f"an import guessed the labels of {guessed} samples, and no person has confirmed them")
 
     if options.format == "odda":
         export = pulp.on_device_set(store, samples, options)

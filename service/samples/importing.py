@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from frontend_dsp import KwscopeError
 from frontend_dsp.text_files import read_bytes
+from service.audio.decoding.bare import BARE_SUFFIXES
 from service.audio.files import AUDIO_SUFFIXES
 from service.errors import DatasetError
 from service.models.keyword_model import KeywordModel
@@ -22,7 +23,7 @@ __all__ = ["ImportOptions", "ImportReport", "check_outside", "import_samples", "
 
 _BATCH_SECONDS = 100
 _MOST_WARNINGS = 100
-_SUFFIXES = {*AUDIO_SUFFIXES, ".raw", ".pcm", *edge_impulse.SUFFIXES}
+_SUFFIXES = {*AUDIO_SUFFIXES, *BARE_SUFFIXES, *edge_impulse.SUFFIXES}
 
 
 @dataclass
@@ -35,7 +36,7 @@ class ImportReport:
     refused: list[str] = field(default_factory=list)
     """A file and the reason, for each that was left out."""
     facts_restored: int = 0
-    """Of those already there: found in the folder with no history, and given the export's."""
+    """Of those already there: found in the folder with no history, and given what the import says of them."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -105,7 +106,7 @@ class _Import:
             # Copies within this import are the dataset's own: they are kept, and flagged.
             if newest and (copy := self._store.first_copy(new)) and copy <= newest:
                 report.already_there += 1
-                report.facts_restored += manifests.is_exported(said) and self._store.fill_in(copy, new, self._model)
+                report.facts_restored += self._store.fill_in(copy, new, self._model)
                 continue
             if new.label and new.labelled_by == "unknown" and "labelled_by" not in said:
                 self._guesses[new.label] += 1

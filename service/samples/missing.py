@@ -24,11 +24,10 @@ def bring_back(connection: Connection, row: Row, changes: dict[str, object]) -> 
     if row["npy"] is not None:
         connection.execute("INSERT INTO board_features VALUES (?, ?)", [row["id"], row["npy"]])
     forget(connection, row["id"])
-    # Copies come back in any order, and the oldest is the original again.
-    copies = "digest = :digest AND deleted = 0"
-    connection.execute(
-        f"UPDATE samples SET duplicate = id > (SELECT min(id) FROM samples WHERE {copies}) WHERE {copies}", values
-    )
+    if not row["duplicate"]:  # Copies come back in any order, and the oldest is the original again.
+        copies = "digest = :digest AND deleted = 0"
+        oldest = f"SELECT min(id) FROM samples WHERE {copies}"
+        connection.execute(f"UPDATE samples SET duplicate = id > ({oldest}) WHERE {copies}", values)
 
 
 def forget(connection: Connection, sample_id: int) -> bool:
@@ -36,9 +35,11 @@ def forget(connection: Connection, sample_id: int) -> bool:
 
 
 def with_audio(connection: Connection, digest: str) -> list[Row]:
-    return connection.execute("SELECT * FROM missing WHERE digest = ? ORDER BY id LIMIT 500", [digest]).fetchall()
+    """The oldest few: a muted microphone makes thousands of copies."""
+    return connection.execute("SELECT * FROM missing WHERE digest = ? ORDER BY id LIMIT 100", [digest]).fetchall()
 
 
-def last_at(connection: Connection, folder: str, name: str) -> Row | None:
-    query = "SELECT * FROM missing WHERE folder = ? AND name = ? ORDER BY rowid DESC LIMIT 1"
-    return connection.execute(query, [folder, name]).fetchone()
+def at(connection: Connection, folder: str, name: str) -> list[Row]:
+    """The last to go comes first."""
+    query = "SELECT * FROM missing WHERE folder = ? AND name = ? ORDER BY rowid DESC"
+    return connection.execute(query, [folder, name]).fetchall()

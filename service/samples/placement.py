@@ -68,6 +68,7 @@ class Placement:
         }
         self._above_known = {folder[:n] for folder in self._known for n in range(len(folder))}
         self._beside_known = {folder[:-1] for folder in self._known}
+        self._known_are_nested = any(folder[:-1] in self._known for folder in folders)
         self._known_depths = {len(folder) for folder in self._known}
         self._outer_word = outer_name if words and name_key(outer_name) in words[0] and is_keyword(outer_name) else None
 
@@ -120,9 +121,11 @@ class Placement:
         return True if is_alone or not candidates else None
 
     def _unfamiliar_label(self, folder: Folder, candidates: list[Folder]) -> tuple[str | None, bool]:
-        for is_label in (lambda one: one[:-1] in self._beside_known, lambda one: len(one) in self._known_depths):
-            if len(fitting := list(filter(is_label, candidates))) == 1:
-                return fitting[0][-1], False
+        if len(beside := [one for one in candidates if one[:-1] in self._beside_known]) == 1:
+            # Beside `yes/monday/`, `marvin/monday/` is plain. Beside a `yes/` of clips, it may be anything.
+            return beside[0][-1], beside[0] != candidates[-1] and not self._known_are_nested
+        if len(as_deep := [one for one in candidates if len(one) in self._known_depths]) == 1:
+            return as_deep[0][-1], len(candidates) > 1
         if self._outer_word and not self._known and candidates:
             return self._outer_word, True
         inside = [one for one in candidates if not any(root[: len(one)] == one for root in self._roots)]

@@ -114,6 +114,11 @@ class Sample:
     def file_name(self) -> str:
         return self.path.rpartition("/")[2]
 
+    @property
+    def is_label_guessed(self) -> bool:
+        """By an import. Of a file that was found, the label is simply its folder."""
+        return self.labelled_by == "unknown" and self.source != FOUND
+
     def to_json(self) -> dict[str, Any]:
         return dict(vars(self))
 

@@ -65,7 +65,8 @@ class _Scan:
         stamps = {folder: self._compare(folder) for folder in folders}
         if self._gone:
             with self._database.writing() as connection:
-                for row in self._gone:
+                # The newest first, or each original would pass its part on to a copy that is about to go too.
+                for row in sorted(self._gone, key=lambda row: -row["id"]):
                     if self._is_still_gone(connection, row):
                         missing.set_aside(connection, row["id"])
         for start in track(range(0, len(self._strangers), _BATCH), "Reading the samples folder"):
@@ -107,6 +108,8 @@ class _Scan:
 
     def _measure(self, file: _File) -> Measures | None:
         path = self._root / file.folder / file.name
+        if _is_recent(file.status.st_mtime_ns):
+            self._unsettled.add(file.folder)
         try:
             with AudioFile(path) as opened:
                 rate = opened.rate
@@ -114,8 +117,6 @@ class _Scan:
         except AudioError as error:
             if path.exists():
                 self._unreadable[file.folder].append(str(error))
-                if _is_recent(file.status.st_mtime_ns):
-                    self._unsettled.add(file.folder)
                 with self._database.writing() as connection:
                     if row := catalogue.row_at(connection, file.folder, file.name):
                         missing.set_aside(connection, row["id"], in_place=True)
@@ -131,8 +132,8 @@ class _Scan:
             else:
                 unknown.append((file, columns))
         for file, columns in unknown:
-            if (row := missing.last_at(connection, file.folder, file.name)) and row["in_place"]:
-                missing.bring_back(connection, row, columns | _what_survives(row, columns))
+            if (rows := missing.at(connection, file.folder, file.name)) and rows[0]["in_place"]:
+                missing.bring_back(connection, rows[0], columns | _what_survives(rows[0], columns))
             else:
                 flags = faults_that_matter(Flag(columns["faults"]), columns["label"])
                 history = {"flags": int(flags), "labelled_by": "unknown", "recorded": file.status.st_mtime}
@@ -152,11 +153,10 @@ class _Scan:
         return True
 
     def _row_with_audio(self, connection: Connection, file: _File, digest: str) -> Row | None:
-        rows = missing.with_audio(connection, digest)
-        if own := [row for row in rows if (row["folder"], row["name"]) == (file.folder, file.name)]:
+        if own := [row for row in missing.at(connection, file.folder, file.name) if row["digest"] == digest]:
             return own[0]
         # A copy must not take the facts of a file that has come back too. Among the rest, a move keeps the file's time.
-        rows.sort(key=lambda row: not _is_same(row, file.status))
+        rows = sorted(missing.with_audio(connection, digest), key=lambda row: not _is_same(row, file.status))
         return next((row for row in rows if not self._awaits_its_file(connection, row)), None)
 
     def _awaits_its_file(self, connection: Connection, row: Row) -> bool:

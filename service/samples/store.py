@@ -42,10 +42,10 @@ Result = TypeVar("Result")
 def decode(audio_file: Path | bytes, rate: int, name: str | None = None, warnings: list[str] | None = None) -> Float32:
     """An audio file as a sample's audio. 16-bit mono at `rate` passes through unchanged."""
     too_long = f"the audio is longer than the limit of {MAX_SAMPLE_SECONDS} s for a sample; cut it"
-    with AudioFile(audio_file) as file:
+    with AudioFile(audio_file, name=name, warnings=[]) as file:
         if file.is_surely_longer(MAX_SAMPLE_SECONDS):
             raise AudioError(too_long)
-    audio = read_audio(audio_file, rate, first_seconds=MAX_SAMPLE_SECONDS)
+    audio = read_audio(audio_file, rate, first_seconds=MAX_SAMPLE_SECONDS, name=name, warnings=warnings)
     if len(audio) > MAX_SAMPLE_SECONDS * rate:
         raise AudioError(too_long)
     if not len(audio):
@@ -142,12 +142,14 @@ class SampleStore:
 
     def fill_in(self, sample_id: int, new: NewSample, model: KeywordModel) -> bool:
         """Give a sample that was only found in the folder the facts of `new`, which has its audio and label."""
-        if self.get(sample_id).source != FOUND or new.origin.source == FOUND:
+        if self.get(sample_id).source != FOUND or new.origin.source == FOUND or new.label is None:
             return False
         columns = arrivals.judge(new, new.audio, model)[1] | ({"split": new.split} if new.split else {})
         with self._database.writing() as connection:
             if row := catalogue.row_of(connection, sample_id):
-                if row["labelled_by"] == "person":  # Since it was found, and so later than the export.
+                if new.recorded is None:
+                    del columns["recorded"]
+                if row["labelled_by"] == "person":  # Since it was found, and so later than `new`.
                     columns |= {name: row[name] for name in ("labelled_by", "flags")}
                 catalogue.update(connection, sample_id, columns)
                 if new.board_features is not None:

@@ -41,7 +41,7 @@ class Watcher:
         self._files: dict[Path, _Watched] = {}
 
     def poll(self, now: float) -> Iterator[tuple[Path, bytes]]:
-        """Each version of a file once. One that was abandoned half-way comes too, to be refused by its reader."""
+        """Each version of a file once. One that was abandoned half-way comes too, for its reader to judge."""
         states = self._states()
         self._files = {path: watched for path, watched in self._files.items() if path in states}
         for path, state in states.items():

@@ -9,8 +9,9 @@ import pytest
 
 from service.output_files import write_file
 from tests.rigs.command import environment
+from tests.rigs.needs import posix_only
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="another process cannot send these signals there")
+pytestmark = posix_only("SIGTERM")
 
 PRELUDE = """
 import os, sys, threading, time

@@ -135,6 +135,18 @@ def test_other_rates_are_converted(store, run):
     assert len(pcm_of(store.root / "samples/yes/anonymous_nohash_0.wav")) == 16000
 
 
+def test_a_file_that_is_cut_short_is_named_in_a_warning(run):
+    report = run(zip_of({"yes/half.wav": wav(word())[:16_044]}))
+    assert (report.imported, ["yes/half.wav" in warning for warning in report.warnings]) == (1, [True])
+
+
+def test_an_import_that_was_killed_before_its_rows_were_stored_gets_them_when_repeated(store, run):
+    (store.root / "samples/yes").mkdir(parents=True)
+    (store.root / "samples/yes/ana_nohash_0.wav").write_bytes(wav(word()))
+    assert run(zip_of({"testing/yes/ana_nohash_0.wav": None}), device="EVK").facts_restored == 1
+    assert listed(store, "device", "labelled_by", "split") == [("EVK", "person", "testing")]
+
+
 class Watching:
     def __init__(self, folder):
         self.path, self._watcher, self._now = folder / "utter.wav", Watcher(folder, settle_seconds=5), 0

@@ -4,21 +4,22 @@ import itertools
 import json
 import shutil
 import sqlite3
-import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from service.errors import NotFound, StorageError
+from service.samples import layout
 from service.samples.sample import Origin, Selection
 from tests.rigs.command import kwscope
+from tests.rigs.needs import posix_only
 from tests.rigs.sample_audio import new, spoken_yes, wav, word
 
 ALL = Selection()
 RELEASED = Path(__file__).parents[2] / "released/files/data"
-needs_links = pytest.mark.skipif(sys.platform == "win32", reason="a link needs a privilege there")
 
 
 def listing(data, *options):
@@ -42,7 +43,7 @@ def stored(store, model):
     return store.find(ALL)
 
 
-@needs_links
+@posix_only("symbolic links")
 def test_a_disk_that_is_away_for_one_listing_takes_no_fact_with_it(store, stored, tmp_path):
     (store.root / "samples").rename(disk := tmp_path / "disk")
     (store.root / "samples").symlink_to(disk)
@@ -186,3 +187,13 @@ def test_a_released_folder_that_has_lost_its_catalogue_gives_no_old_id(store):
     (store.root / "catalogue.sqlite").unlink()
     answer, said = listing(store.root)
     assert (min(one["id"] for one in answer["samples"]) > 4, "was rebuilt" in said) == (True, True)
+
+
+def test_ctrl_c_inside_a_change_leaves_no_file_without_its_facts(store, monkeypatch):
+    [sample] = store.add([new(labelled_by="model")])
+    monkeypatch.setattr(layout, "sync_folder", Mock(side_effect=KeyboardInterrupt))
+    for change in (lambda: store.add([new(seed=1)]), lambda: store.relabel(ALL, "no", by="model")):
+        with pytest.raises(KeyboardInterrupt):
+            change()
+    store.scan()
+    assert store.find(ALL) == [sample]

@@ -1,6 +1,8 @@
 """What was stored stays, through the routes that the Collect page uses."""
 
+import contextlib
 import io
+import sqlite3
 import sys
 import threading
 import zipfile
@@ -12,7 +14,8 @@ import numpy as np
 import pytest
 
 from service.samples.archive import zipped
-from tests.rigs.sample_audio import files_below, hiss, spoken_yes, wav, word
+from tests.rigs.needs import posix_only
+from tests.rigs.sample_audio import files_below, spoken_yes, wav, word
 from tests.rigs.server import serve, wait_until
 
 pytestmark = pytest.mark.slow
@@ -110,18 +113,19 @@ def test_a_rebuild_while_serving_is_announced_and_an_old_id_is_not_found(server)
     assert {server.http.delete(f"/api/samples/{old}").status_code for old in range(sample["id"] + 1)} == {404}
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM to send")
-def test_sigterm_during_an_import_leaves_no_draft():
-    archive = b"".join(zipped((f"yes/{seed}.wav", wav(hiss(0.1, seed))) for seed in range(5000)))
-
+@posix_only("SIGTERM")
+def test_sigterm_while_a_sample_waits_for_the_catalogue_leaves_no_draft():
     def send(url):
-        with pytest.raises(httpx.HTTPError):
-            httpx.post(f"{url}/api/samples/import", content=archive, timeout=60, trust_env=False).raise_for_status()
+        with contextlib.suppress(httpx.HTTPError):
+            httpx.post(f"{url}/api/samples?label=yes", content=wav(word(1)), timeout=60, trust_env=False)
 
     with serve("--source", "none") as server:
-        (sender := threading.Thread(target=send, args=(server.url,))).start()
-        wait_until(lambda: list(server.data.glob("drafts/.*.part")))
-        server.process.terminate()
-        assert server.process.wait(30) == 0
+        post(server, "ana", word())
+        with contextlib.closing(sqlite3.connect(server.data / "catalogue.sqlite")) as other_writer:
+            other_writer.execute("BEGIN IMMEDIATE")
+            (sender := threading.Thread(target=send, args=(server.url,))).start()
+            wait_until(lambda: list(server.data.glob("drafts/.*.part")))
+            server.process.terminate()
+            assert server.process.wait(30) == 0
         sender.join()
         assert list(server.data.rglob(".*.part")) == []
