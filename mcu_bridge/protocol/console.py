@@ -2,18 +2,19 @@
 
 import re
 
+from frontend_dsp.log_lines import without_colours
+
 MAX_LINE_BYTES = 16384
 # A run of printable bytes this long before a newline hardly ever occurs in binary data.
 _CONVINCING_RUN = 16
 _BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f\x7f\xf5-\xff]")
 _PLAIN = bytes(range(0x20, 0x7F)) + b"\t\r\x1b"
-_ANSI_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
     """`text` without colour codes and control characters, safe to show in a terminal."""
-    return _CONTROL.sub("", _ANSI_SEQUENCE.sub("", text))
+    return _CONTROL.sub("", without_colours(text))
 
 
 class ConsoleFilter:

@@ -1,9 +1,8 @@
 """Bytes from unchanged firmware in; console lines, verdicts and audio out."""
 
-import re
-
 import numpy as np
 
+from frontend_dsp.log_lines import without_prefixes
 from frontend_dsp.resampling import check_rate
 from mcu_bridge.host.events import HeardAudio, LinkEvent, Verdict
 from mcu_bridge.protocol import MAX_FILLED_GAP_MS, ConsoleLine
@@ -11,7 +10,7 @@ from mcu_bridge.protocol.console import printable
 from mcu_bridge.stock.audio import DecimalSamples, PcmAligner, RateMeter, Samples, looks_like_pcm
 from mcu_bridge.stock.kinds import StockFirmware
 from mcu_bridge.stock.lines import LineSplitter
-from mcu_bridge.stock.printed import PARSERS
+from mcu_bridge.stock.printed import PARSERS, could_be_chatter
 
 DEFAULT_RATE = 16000
 _PAUSE_SECONDS = 0.3
@@ -22,7 +21,6 @@ _SHOWN_SAMPLE_LINES = 12
 _PCM_EVIDENCE_BYTES = 8192
 _RATE_TOLERANCE = 0.015
 _RATE_CERTAIN_SECONDS = 8.0
-_MONITOR_TIMESTAMP = re.compile(r"^(?:\d\d:\d\d:\d\d\.\d{3} -?> |\[[-\d:. ]{8,26}\] )")
 # Edge Impulse's own firmware waits to be asked. Its official host pauses between pieces, so this one does too.
 _EDGE_IMPULSE_START = ((0.5, b"b\r"), (1.5, b"AT+RU"), (0.02, b"NIMPU"), (0.02, b"LSECO"), (0.02, b"NT\r"))
 
@@ -129,9 +127,10 @@ class StockReader:
         text = printable(line)
         is_readable = text.strip() and text.count("\ufffd") <= len(text) // 10 and "\x00" not in line.strip("\x00")
         events: list[LinkEvent] = [ConsoleLine(text)] if is_readable else []
-        text = _MONITOR_TIMESTAMP.sub("", text)
+        text = without_prefixes(text)
         for kind, parser in self._parsers.items():
-            events += self._recognise(kind, parser.push(text))
+            if self.firmware in (None, kind) or not could_be_chatter(text):
+                events += self._recognise(kind, parser.push(text))
         return events
 
     def _flush_results(self) -> list[LinkEvent]:
