@@ -51,6 +51,8 @@ class VirtualNetwork:
     """From a window's features [frames, coefficients] to `input_size` numbers."""
     infer: Callable[[NDArray[Any]], Float32]
     """From those numbers to a probability for each label."""
+    start_stream: Callable[[int], Callable[[NDArray[Any]], Float32]] | None = None
+    """For a network with state: given the frames in a hop, an `infer` with a fresh state, for consecutive windows."""
     input_size: int
     embed: Callable[[NDArray[Any]], Float32] | None = None
     """From the input's numbers to what the last linear layer reads."""
@@ -153,6 +155,7 @@ class VirtualFirmware:
         self._origin: int | None = None
         self._pieces: list[NDArray[Any]] = []
         self._windows: WindowStream | None = None
+        self._infer_next: Callable[[NDArray[Any]], Float32] | None = None
 
     def _send(self, message: protocol.Message) -> None:
         self._output += self._encoder.encode(message)
@@ -235,6 +238,9 @@ class VirtualFirmware:
             self._origin, self._position, self._windows_start = origin, position - gap, position - gap
             if self._windows:
                 self._windows.reset()
+                if self._network and self._network.start_stream:
+                    hop_frames = self._windows.hop_samples // self._front_end.config.frame_step
+                    self._infer_next = self._network.start_stream(hop_frames)
         joined = np.concatenate([np.zeros(max(0, gap), np.int16), samples[max(0, -gap) :]])
         self._position += len(joined)
         return joined
@@ -277,7 +283,7 @@ class VirtualFirmware:
         if self._learner and self._learner.revision and network.embed:
             scores = Values.of(self._learner.score(network.embed(tensor)))
         else:
-            scores = Values.of(network.infer(tensor))
+            scores = Values.of((self._infer_next or network.infer)(tensor))
         self._send(protocol.Scores(self._job.job, position, scores, False, feature_cycles, _cycles_since(started)))
 
     def _send_tensor(self, kind: Output, values: NDArray[Any], position: int, first_row: int = 0) -> None:
