@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
+from tests.rigs.command import kwscope_process
 from tests.rigs.ctrl_c import press_ctrl_c
-from tests.rigs.server import DEMO_WORDS, messages, serve
+from tests.rigs.server import DEMO, DEMO_WORDS, messages, serve
 
 pytestmark = pytest.mark.slow
 
@@ -29,3 +30,14 @@ def test_clients_that_drop_while_connecting_leave_the_server_listening():
             with socket.create_connection(("127.0.0.1", server.port)) as client:
                 client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
         assert server.status()["model"]
+
+
+@pytest.mark.parametrize("command", [["detect", DEMO], ["doctor"], ["serve", "--no-open", "--port", 0]])
+def test_a_missing_visual_cpp_runtime_is_named(tmp_path, command):
+    # Python's words under Wine with msvcp140.dll switched off, but for the last, which Windows translates.
+    (tmp_path / "onnxruntime.py").write_text(
+        "raise ImportError('DLL load failed while importing onnxruntime_pybind11_state: Modul nicht gefunden.')"
+    )
+    said = kwscope_process(*command, env={"PYTHONPATH": str(tmp_path)}, status=2).stderr
+    assert "Visual C++ Redistributable" in said
+    assert "onnxruntime_pybind11_state" in said
