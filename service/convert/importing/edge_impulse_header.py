@@ -14,20 +14,17 @@ from frontend_dsp.config.keys import quote
 from frontend_dsp.config.presets import EDGE_IMPULSE_VERSIONS, edge_impulse_levels
 from frontend_dsp.framing import Framing
 from service.errors import ModelError
+from service.models.tflite.c_array import STRING, without_comments
 
 EXPORT_AGAIN = "export the library again"
 MAX_CLIP_SAMPLES = 10_000_000
 _BLOCKS = ("mfcc", "mfe")
 _OLD_LOW_EDGE = 300
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT_OR_STRING = re.compile(rf"//[^\n]*+|/\*.*?(?:\*/|\Z)|({_STRING})|\"[^\n]*+", re.DOTALL)
 _MACRO = re.compile(r"^[ \t]*+#[ \t]*+define[ \t]++EI_CLASSIFIER_(\w++)[ \t]++([^\n]*+)", re.MULTILINE)
 _STRUCT = re.compile(r"\{([^{}]*+)\}\s*+ei_dsp_config_(\w+)_t\b")
 _INSTANCE = re.compile(r"\bei_dsp_config_(\w+)_t\s++\w++\s*+=\s*+\{([^{}]*+)(\}?)")
-_LABELS = re.compile(
-    rf"\bei_classifier_inferencing_categories\w*+\s*+\[\w*+\]\s*+=\s*+\{{((?:{_STRING}|[\s,])*+)(\}}?)"
-)
+_LABELS = re.compile(rf"\bei_classifier_inferencing_categories\w*+\s*+\[\w*+\]\s*+=\s*+\{{((?:{STRING}|[\s,])*+)(\}}?)")
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class Impulse:
 
 def read_headers(text: str) -> Impulse:
     """`text` is model_metadata.h, followed by model_variables.h where the library has one."""
-    code = _COMMENT_OR_STRING.sub(lambda found: found[1] or " ", text)
+    code = without_comments(text)
     # The first definition is the export's own; later ones stand under an #if.
     macros = {name: value.strip() for name, value in reversed(_MACRO.findall(code))}
     block, fields = _block(code)
@@ -149,7 +146,7 @@ def _labels(code: str, count: int) -> list[str]:
     if len(lists) != 1 or not lists[0][1]:
         raise ModelError(f"its headers do not hold one whole list of labels (inferencing_categories); {EXPORT_AGAIN}")
     try:
-        labels = [json.loads(literal.replace("\\'", "'")) for literal in re.findall(_STRING, lists[0][0])]
+        labels = [json.loads(literal.replace("\\'", "'")) for literal in re.findall(STRING, lists[0][0])]
     except ValueError:
         raise ModelError("a label holds an escape that kwscope does not read; write it as plain UTF-8") from None
     if len(labels) != count:
