@@ -28,12 +28,14 @@ class Platform:
     machine: str
     tags: tuple[str, ...]
     python: str = "3.11"
+    release: str = ""
 
     def wanted(self, lines: list[str]) -> list[str]:
         """The requirements that hold here. pip would judge their markers by the machine that it runs on."""
         markers = {
             "sys_platform": self.system,
             "platform_machine": self.machine,
+            "platform_release": self.release,
             "python_version": self.python,
             "python_full_version": f"{self.python}.0",
         }
@@ -52,7 +54,7 @@ PLATFORMS = [
     Platform("Linux with glibc 2.28 on x86-64", "linux", "x86_64", linux("x86_64"), "3.14"),
     Platform("Linux with glibc 2.28 on Arm", "linux", "aarch64", linux("aarch64"), "3.12"),
     Platform("macOS 13 on Intel", "darwin", "x86_64", ("macosx_13_0_x86_64",), "3.13"),
-    Platform("macOS 13 on Apple silicon", "darwin", "arm64", ("macosx_13_0_arm64",)),
+    Platform("macOS 13 on Apple silicon", "darwin", "arm64", ("macosx_13_0_arm64",), release="22.6.0"),
     Platform("macOS 14 on Apple silicon", "darwin", "arm64", ("macosx_14_0_arm64",), "3.14"),
     WINDOWS,
 ]
