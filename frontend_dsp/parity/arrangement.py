@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from frontend_dsp.arrays import Float32, Float64
 from frontend_dsp.config.settings import MAX_BANDS, FrontEndConfig
 from frontend_dsp.errors import KwscopeError
 from frontend_dsp.framing import Framing
+from frontend_dsp.parity.deltas import delta_kinds, delta_order, static_part
 from frontend_dsp.parity.evidence import Evidence
 from frontend_dsp.parity.search.explaining import Search
 from frontend_dsp.parity.units import Units
@@ -25,15 +27,31 @@ class Arrangement:
     note: str = ""
     fault: str = ""
     """Set where the order is wrong for the shape that the other side states."""
+    spare: int = 0
+    """Values at the end that fill no frame."""
 
 
-def with_width(config: FrontEndConfig, width: int) -> FrontEndConfig:
-    """The nearest config that gives `width` values a frame."""
-    if width == config.n_mfcc:
+def with_width(config: FrontEndConfig, width: int, deltas: int = 0) -> FrontEndConfig:
+    """The nearest config that gives `width` coefficients a frame, and that many orders of their deltas."""
+    if (width, deltas) == (config.n_mfcc, config.deltas):
         return config
-    if config.n_dct and config.first_coefficient + width <= config.n_mels and config.dct_matrix is None:
-        return config.replace(n_mfcc=width)
-    return config.replace(n_mels=width, n_mfcc=width, first_coefficient=0, mel_matrix=None, dct_matrix=None)
+    changes: dict[str, Any] = {"n_mfcc": width, "deltas": deltas}
+    count = width * (1 + deltas * config.cmvn_after_deltas)
+    for name, neutral in (("feature_mean", 0.0), ("feature_std", 1.0)):
+        if (values := getattr(config, name)) and len(values) > 1:
+            changes[name] = (*values[: min(width, config.n_mfcc)], *[neutral] * count)[:count]
+    if width == config.n_mfcc or (
+        config.n_dct and config.first_coefficient + width <= config.n_mels and config.dct_matrix is None
+    ):
+        return config.replace(**changes)
+    return config.replace(**changes, n_mels=width, first_coefficient=0, mel_matrix=None, dct_matrix=None)
+
+
+def comparable(config: FrontEndConfig, features: Float64) -> FrontEndConfig:
+    """The nearest config that gives frames like those of `features` [clips, frames, values]."""
+    order = delta_order(config, features)
+    ours = with_width(config, features.shape[2] // (1 + order), order)
+    return ours.replace(**delta_kinds(ours, features)[0]) if order and not config.deltas else ours
 
 
 def arrange(config: FrontEndConfig, clips: Float32, rate: int, values: Float64) -> Arrangement:
@@ -44,28 +62,33 @@ def arrange(config: FrontEndConfig, clips: Float32, rate: int, values: Float64) 
         _, frames, width = arrangement.features.shape
         if width > MAX_BANDS or not frames:
             continue
-        price += 0 if width in (config.n_mfcc, config.n_mels) else _UNUSUAL
+        price += 0 if width in (config.n_features, config.n_mfcc, config.n_mels) else _UNUSUAL
         price += min(abs(np.log2(frames / expected)), 2)
         try:
-            search = Search(with_width(config, width), Evidence(clips, rate, arrangement.features), [Units()])
+            likeness = _likeness(config, Evidence(clips, rate, arrangement.features))
         except KwscopeError:
             continue
-        scored.append((search.likeness() + price + _roughness(arrangement.features), arrangement))
+        scored.append((likeness + price + _roughness(arrangement.features), arrangement))
     if not scored:
         raise KwscopeError(
-            f"{' x '.join(map(str, values.shape[1:]))} values cannot be frames of {config.n_mfcc} coefficients; "
+            f"{' x '.join(map(str, values.shape[1:]))} values cannot be frames of {config.n_features} coefficients; "
             "check that these are the features, and that the config is theirs"
         )
     return min(scored, key=lambda entry: entry[0])[1]
 
 
+def _likeness(config: FrontEndConfig, evidence: Evidence) -> float:
+    return Search(*static_part(comparable(config, evidence.features), evidence), [Units()]).likeness()
+
+
 def _arrangements(config: FrontEndConfig, values: Float64, expected: int) -> Iterator[tuple[float, Arrangement]]:
-    clips, size, own = len(values), values[0].size, (config.n_mfcc, config.n_mels)
+    clips, size, own = len(values), values[0].size, (config.n_features, config.n_mfcc, config.n_mels)
     flat = values.reshape(clips, size)
     stated = values.shape[1:]
     if values.ndim == 3:
         yield 0, Arrangement(values)
-        yield 0.5, Arrangement(values.transpose(0, 2, 1), "The values are transposed: a row is a coefficient.")
+        if stated[0] in own or stated[0] >= _FLAT_WIDTHS[0]:
+            yield 0.5, Arrangement(values.transpose(0, 2, 1), "The values are transposed: a row is a coefficient.")
         by_column = flat.reshape(clips, *stated[::-1]).transpose(0, 2, 1)
         faults = {
             "lie in memory coefficient by coefficient, not frame by frame": by_column,
@@ -87,7 +110,10 @@ def _arrangements(config: FrontEndConfig, values: Float64, expected: int) -> Ite
             yield price + 0.5, Arrangement(by_coefficient, f"{read}, stored coefficient by coefficient.")
         elif width in own:
             whole = flat[:, : size - spare].reshape(clips, frames, width)
-            yield price + 1, Arrangement(whole, f"{read}; the last {spare} fill no frame and are left out.")
+            yield (
+                price + 1,
+                Arrangement(whole, f"{read}; the last {spare} fill no frame and are left out.", spare=spare),
+            )
 
 
 def _roughness(features: Float64) -> float:

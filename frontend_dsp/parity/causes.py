@@ -1,14 +1,14 @@
 """The differences between two configs that show in the features, as one cause for each stage."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from frontend_dsp.arrays import Float32
 from frontend_dsp.config import tables
-from frontend_dsp.config.keys import quote
 from frontend_dsp.config.settings import KEYS, FrontEndConfig
 from frontend_dsp.errors import ConfigError
 from frontend_dsp.frontend import FrontEnd
@@ -29,7 +29,7 @@ STAGES = (
     "arithmetic",
     "layout",
 )
-_GAIN_BEFORE_LOG = ("input", "window", "spectrum", "mel")
+GAIN_BEFORE_LOG = ("input", "window", "spectrum", "mel")
 _GAIN_AFTER_LOG = ("log", "dct", "arithmetic")
 
 
@@ -62,7 +62,31 @@ class Cause:
 
 
 def _plain(value: Any) -> Any:
-    return "a table" if isinstance(value, tuple) else value
+    if not isinstance(value, tuple):
+        return value
+    return "a table" if isinstance(value[0], tuple) else list(value)
+
+
+def merged(causes: list[Cause]) -> list[Cause]:
+    """One for each stage."""
+    by_stage: dict[str, Cause] = {}
+    for cause in causes:
+        if earlier := by_stage.get(cause.stage):
+            settings = {**earlier.settings, **cause.settings}
+            cause = replace(
+                earlier,
+                message=f"{earlier.message} {cause.message}",
+                settings=settings,
+                on_board=f"{earlier.on_board} {cause.on_board}",
+                on_host=_on_host(settings) if earlier.on_host and cause.on_host else "",
+            )
+        by_stage[cause.stage] = cause
+    return list(by_stage.values())
+
+
+def _on_host(settings: Mapping[str, tuple[Any, Any]]) -> str:
+    stated = ", ".join(f'"{key}": {json.dumps(_plain(value))}' for key, (_, value) in settings.items())
+    return f"Set {stated} in the config, and train on those features."
 
 
 def causes_between(
@@ -128,7 +152,6 @@ def cause_of(
     first, *more = dict.fromkeys(observation(key, ours, theirs) for key in keys)
     settings = {key: (getattr(ours, key), getattr(theirs, key)) for key in also or keys}
     remedies = "; ".join(dict.fromkeys(board_remedy(key, ours, theirs) for key in keys))
-    stated = ", ".join(f'"{key}": {quote(_plain(value))}' for key, (_, value) in settings.items())
     stages = dict.fromkeys(other for key in keys for other in _same_numbers(key, ours, theirs))
     return Cause(
         stage,
@@ -136,7 +159,7 @@ def cause_of(
         tuple(other for other in stages if other != stage),
         settings,
         f"{remedies[0].upper()}{remedies[1:]}.",
-        f"Set {stated} in the config, and train on those features.",
+        _on_host(settings),
         alone,
     )
 
@@ -146,13 +169,15 @@ def _same_numbers(key: str, ours: FrontEndConfig, theirs: FrontEndConfig) -> tup
     has_energy = theirs.n_dct > 0 and theirs.c0 != "dct"
     after_log = tuple(stage for stage in _GAIN_AFTER_LOG if theirs.n_dct or stage != "dct")
     if key in ("input_scale", "spectrum_scale"):
-        return _GAIN_BEFORE_LOG[: {"frame_energy": 1, "spectrum_energy": 3}[theirs.c0] if has_energy else 4]
+        return GAIN_BEFORE_LOG[: {"frame_energy": 1, "spectrum_energy": 3}[theirs.c0] if has_energy else 4]
     if key == "output_scale" or (key == "log" and "none" not in (ours.log, theirs.log)):
         return ("log", "arithmetic") if has_energy else after_log
     if key == "dct_gain" or (key == "dct_scale" and {ours.dct_scale, theirs.dct_scale} == {"tensorflow", "none"}):
         return () if has_energy else after_log
     if key == "log_floor" and theirs.log_floor > max(ours.log_floor, theirs.log_offset):
         return ("arithmetic",)  # Log-mel that saturates at the bottom.
+    if key in ("feature_mean", "feature_std"):
+        return ("dct", "lifter") if theirs.n_dct else ("mel",)
     if key in POSITION_KEYS:
         return ("input",) if key == "frame_offset" else ()
     if key in ("frame_size", "window_size"):

@@ -7,6 +7,7 @@ import numpy as np
 
 from frontend_dsp.arrays import Float32, Float64
 from frontend_dsp.config.settings import FrontEndConfig
+from frontend_dsp.framing import Framing
 from frontend_dsp.resampling import resample
 
 
@@ -23,6 +24,11 @@ class Evidence:
 
 def clips_at(clips: Float32, rate: int, new_rate: int) -> Float32:
     return clips if new_rate == rate else np.stack([resample(clip, rate, new_rate) for clip in clips])
+
+
+def frames_of(config: FrontEndConfig, samples: int, rate: int) -> int:
+    """In audio of that many `samples` at `rate`."""
+    return Framing.of(config).count(round(samples * config.sample_rate / rate))
 
 
 def unwrapped(config: FrontEndConfig, difference: Float64) -> Float64:

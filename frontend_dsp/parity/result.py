@@ -30,6 +30,8 @@ class Diagnosis:
     host: Float64
     other: Float64
     difference: Float64
+    warnings: tuple[str, ...] = ()
+    """Reasons to trust the verdict less."""
 
     @property
     def match(self) -> bool:
@@ -56,6 +58,7 @@ class Diagnosis:
             "causes": [cause.to_json() for cause in self.causes],
             "preset": self.preset,
             "notes": list(self.notes),
+            "warnings": list(self.warnings),
             "stages": self.stages,
             "frames": self.host.shape[0],
             "coefficients": self.host.shape[1],

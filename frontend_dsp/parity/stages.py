@@ -13,6 +13,7 @@ from frontend_dsp.parity.causes import STAGES, Cause
 from frontend_dsp.parity.evidence import Evidence, clips_at
 from frontend_dsp.parity.search.descent import Budget
 from frontend_dsp.parity.search.explaining import Search
+from frontend_dsp.parity.search.normalizing import UNNORMALIZED
 from frontend_dsp.parity.search.settings import Settings, changed, settings_of
 from frontend_dsp.parity.units import Units
 
@@ -59,13 +60,14 @@ def hints_from_stages(config: FrontEndConfig, evidence: Evidence, seconds: float
     if log_mel is None or not config.n_dct:
         return [changed(settings_of(config), sizes)] if sizes else []
     try:
-        undone = config.replace(**sizes, n_dct=0, n_mels=log_mel.shape[2], n_mfcc=log_mel.shape[2])
+        undone = config.replace(**sizes, **UNNORMALIZED, n_dct=0, n_mels=log_mel.shape[2], n_mfcc=log_mel.shape[2])
     except ConfigError:
         return []
     found = Search(undone, Evidence(evidence.clips, evidence.rate, log_mel), [Units()]).run(Budget(seconds))
     if found is None or found.config.n_dct:
         return []
-    return [changed(settings_of(found.config), {"n_dct": found.config.n_mels, "n_mfcc": config.n_mfcc})]
+    later = {name: getattr(config, name) for name in (*UNNORMALIZED, "n_mfcc")}
+    return [changed(settings_of(found.config), {"n_dct": found.config.n_mels, **later})]
 
 
 def narrowed(causes: list[Cause], agreement: dict[str, bool]) -> list[Cause]:

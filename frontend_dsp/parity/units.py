@@ -102,14 +102,16 @@ def raw_scale(config: FrontEndConfig) -> float:
     return ((2 * config.n_mels) ** 0.5 if config.dct_scale == "tensorflow" else 1) / abs(config.dct_gain)
 
 
-def likeliest_units(options: Sequence[Units], values: Float64, host: Float64, gains: Sequence[float]) -> Units:
-    """`gains` are estimates of the factor from the `host`'s features to `values`."""
+def likeliest_units(
+    options: Sequence[Units], values: Float64, host: Float64, gains: Sequence[float], *, other_logs: bool
+) -> Units:
+    """`gains` are estimates of the factor from the `host`'s features to `values`, whose log may be another."""
     middle, host_middle = float(np.median(values)), float(np.median(host))
     gains = [gain for gain in gains if gain > 0] or [1.0]
     offset = min((units.offset for units in options), key=lambda offset: abs(middle - gains[0] * host_middle - offset))
     options = [units for units in options if units.offset == offset]
     # A gain that no format has may be a format's times that of another log base.
-    for factors, tolerance in (([1.0], 0.04), (list(LOG_FACTORS.values()), 0.01)):
+    for factors, tolerance in (([1.0], 0.04), (list(LOG_FACTORS.values()) * other_logs, 0.01)):
         for gain, factor, units in itertools.product(gains, factors, options):
             if abs(np.log(gain / factor / units.scale)) < tolerance:
                 return units

@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from frontend_dsp.cmsis.limits import CMSIS_DTYPES
 from frontend_dsp.config.keys import quote
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.framing import Framing
+from frontend_dsp.parity.search.settings import FLOORS, LIMIT_KEYS, NO_FLOOR
 from frontend_dsp.parity.units import raw_scale
 
 POSITION_KEYS = ("frame_offset", "padding", "window_position")
-LIMIT_KEYS = ("output_min", "output_max", "output_overflow")
+_CMVN_KEYS = ("cmvn", "cmvn_scope", "cmvn_window")
+_STATISTICS_KEYS = ("feature_mean", "feature_std")
+_DELTA_KEYS = ("deltas", "delta_method", "delta_width")
 
 _NOUNS = {
     "frame_size": "frame length",
@@ -36,6 +40,26 @@ _NOUNS = {
     "dtype": "arithmetic",
     "norm": "NORM",
     "n_mfcc": "number of coefficients",
+    "cmvn_epsilon": "addition to the standard deviation",
+}
+_BIN_COUNT = "band edges were turned into bins with the bin count in place of the FFT size"
+_SHAPES = {
+    "speechpy": f"{_BIN_COUNT}, as in speechpy, so the bands lie an octave too low",
+    "edge_impulse_old": f"{_BIN_COUNT}, as in Edge Impulse before version 4, so the bands lie an octave too low",
+    "sonopy": f"{_BIN_COUNT}, as in sonopy, which draws its bands up to twice fmax",
+}
+_DELTAS = {
+    "regression": "a slope over {width} frames to each side",
+    "kaldi": "Kaldi's, over {width} frames to each side",
+    "savgol": "librosa's, over {width} frames to each side",
+    "savgol_twice": "librosa's first order taken twice, over {width} frames to each side",
+    "gradient": "numpy's gradient",
+    "difference": "each frame less the one before",
+}
+_SCOPES = {
+    "clip": "over the clip",
+    "sliding": "over a sliding window of {window} frames that mirrors the clip's ends",
+    "sliding_inside": "over a sliding window of {window} frames that stays inside the clip",
 }
 _ON_THE_BOARD = {
     "swap_bytes": "exchange the two bytes of each sample, or mend the byte order of the transfer",
@@ -57,8 +81,12 @@ _ON_THE_BOARD = {
     "dct_gain": "divide every coefficient by {ratio:.6g}",
     "c0_gain": "divide coefficient 0 by {ratio:.6g}",
     "output_scale": "divide the output by {ratio:.6g}",
-    "output_offset": "take the offset off the output",
+    "output_offset": "take that offset off the output, before any division",
     "output_step": "keep more fraction bits in the output",
+    "output_rounding": 'round to the "{output_rounding}" step',
+    "preemphasis_scope": "{scope}",
+    "mel_shape": "use the filterbank table that 'kwscope config export' writes",
+    "unit_range": "{spanning} each clip to the range 0 to 1",
     **dict.fromkeys(LIMIT_KEYS, "widen the output's type, or scale the features into its range"),
 }
 
@@ -70,7 +98,32 @@ def observation(key: str, ours: FrontEndConfig, theirs: FrontEndConfig) -> str:
         return _of_position(ours, theirs)
     if key in LIMIT_KEYS:
         return _of_limits(theirs)
+    if key in _CMVN_KEYS:
+        return _of_cmvn(theirs)
+    if key in _DELTA_KEYS:
+        return _of_deltas(ours, theirs)
+    if key in _STATISTICS_KEYS:
+        return _of_statistics(ours, theirs)
+    if key in FLOORS and not theirs.log_offset and theirs.log_floor <= NO_FLOOR:
+        return "logarithm has no offset, and no floor that this audio reaches"
     match key:
+        case "preemphasis_scope" if new == "wrap":
+            return "pre-emphasis wraps round the clip: the last sample stands before the first"
+        case "preemphasis_scope" if (old, new) == ("wrap", "signal"):
+            return "pre-emphasis does not wrap round the clip"
+        case "mel_shape" if new in _SHAPES:
+            return _SHAPES[new]
+        case "mel_shape" if old in _SHAPES:
+            return f"shape of mel triangle is {new}, while the host's {_SHAPES[old]}"
+        case "dtype" if new in CMSIS_DTYPES:
+            kernel = f"arm_mfcc_q{CMSIS_DTYPES[new]}"
+            return f"arithmetic is that of CMSIS-DSP's {kernel}, not {old}: the values have that kernel's very rounding"
+        case "unit_range":
+            return f"values are {'' if new else 'not '}shifted and scaled to span 0 to 1 in each clip"
+        case "cmvn_after_deltas":
+            return "deltas are normalised too" if new else "deltas are taken after the normalisation"
+        case "output_step" | "output_rounding" if not theirs.output_step:
+            return f"values are not rounded to the host's steps of {ours.output_step:.5g}"
         case "swap_bytes":
             return f"samples are read with their bytes {'swapped' if new else 'in order'}"
         case "sample_rate":
@@ -113,9 +166,11 @@ def observation(key: str, ours: FrontEndConfig, theirs: FrontEndConfig) -> str:
         case "output_scale":
             bits = float(np.log2(new / old))
             q_format = f": its Q format is off by {abs(bits):g} bit{'s' * (abs(bits) != 1)}" if bits % 1 == 0 else ""
-            return f"values are {new / old:.5g} times the host's{q_format}"
+            scale = f" (a scale of {new:.5g}, not {old:.5g})" * (old != 1)
+            return f"values are {new / old:.5g} times the host's{scale}{q_format}"
         case "output_offset":
-            return f"values carry an offset of {new - old:+.5g}"
+            where = "" if theirs.n_dct or theirs.log == "none" else " after the logarithm"
+            return f"values carry an offset of {new:+.5g}{where}" + f", not {old:+.5g}" * bool(old)
         case "output_step" | "output_rounding":
             return f"values are rounded to steps of {theirs.output_step:.5g} ({theirs.output_rounding})"
     return f"{_NOUNS.get(key, key)} is {_shown(new)}, not {_shown(old)}"
@@ -123,10 +178,31 @@ def observation(key: str, ours: FrontEndConfig, theirs: FrontEndConfig) -> str:
 
 def board_remedy(key: str, ours: FrontEndConfig, theirs: FrontEndConfig) -> str:
     old, new = getattr(ours, key), getattr(theirs, key)
+    if key in _CMVN_KEYS:
+        return "leave out the normalisation" if ours.cmvn == "none" else f"normalise so that the {_of_cmvn(ours)}"
+    if key == "dtype" and new in CMSIS_DTYPES and old not in CMSIS_DTYPES:
+        return f"use arm_mfcc_f32; or, if this arithmetic is meant, compare with --dtype {new}"
+    if key in _STATISTICS_KEYS:
+        has_own = ours.feature_mean or ours.feature_std
+        return "use the config's feature_mean and feature_std" if has_own else "leave out that normalisation"
+    if key in _DELTA_KEYS:
+        return f"append {_orders(ours)}: {_delta_kind(ours)}" if ours.deltas else "leave out the deltas"
+    if key in LIMIT_KEYS and (ours.output_min, ours.output_max) != (None, None):
+        return f"limit the output so that the {_of_limits(ours)}"
+    if key == "output_offset" and old:
+        return f"make the output's offset {old:g}"
+    if key == "output_step" and old:
+        return f"round the output to steps of {old:g}"
     if key not in _ON_THE_BOARD:
         return f"set {key} to {_shown(old)}"
     ratio = new / old if isinstance(old, float) and old and new else 1
-    return _ON_THE_BOARD[key].format(**vars(ours), start=Framing.of(ours).start, ratio=ratio)
+    scopes = {
+        "signal": "apply the pre-emphasis to the whole signal, with 0 before its first sample",
+        "frame": "apply the pre-emphasis to each frame on its own",
+        "wrap": "apply the pre-emphasis to the whole clip, with its last sample before its first",
+    }
+    words = {"scope": scopes[ours.preemphasis_scope], "spanning": "scale" if ours.unit_range else "do not scale"}
+    return _ON_THE_BOARD[key].format(**vars(ours), start=Framing.of(ours).start, ratio=ratio, **words)
 
 
 def _shown(value: object) -> str:
@@ -150,4 +226,43 @@ def _of_position(ours: FrontEndConfig, theirs: FrontEndConfig) -> str:
 def _of_limits(theirs: FrontEndConfig) -> str:
     limits = [f"{limit:.5g}" for limit in (theirs.output_min, theirs.output_max) if limit is not None]
     verb = "wrap around" if theirs.output_overflow == "wrap" else "saturate"
-    return f"values {verb} at {' and '.join(limits)}" if limits else "values do not overflow"
+    top = ", and the top then wraps to the bottom" * (theirs.output_overflow == "top_to_min")
+    return f"values {verb} at {' and '.join(limits)}{top}" if limits else "values do not overflow"
+
+
+def _of_cmvn(config: FrontEndConfig) -> str:
+    if config.cmvn == "none":
+        return "features are not normalised: each coefficient keeps its mean and variance"
+    what = "mean is" if config.cmvn == "mean" else "mean and variance are"
+    if config.cmvn_scope == "all":
+        return f"features are normalised: the clip's overall {what} removed"
+    scope = _SCOPES[config.cmvn_scope].format(window=config.cmvn_window)
+    return f"features are normalised: each coefficient's {what} removed, {scope}"
+
+
+def _of_statistics(ours: FrontEndConfig, theirs: FrontEndConfig) -> str:
+    if not (theirs.feature_mean or theirs.feature_std):
+        return "features are not normalised with the host's fixed mean and standard deviation"
+    what = "mean and standard deviation" if theirs.feature_std else "mean"
+    other = " other than the host's" if ours.feature_mean or ours.feature_std else ""
+    return f"features are normalised with a fixed {what} for each coefficient{other}"
+
+
+def _of_deltas(ours: FrontEndConfig, theirs: FrontEndConfig) -> str:
+    if not theirs.deltas:
+        return f"frames hold no deltas, where the host's hold {_orders(ours)}"
+    if ours.deltas == theirs.deltas:
+        return f"deltas are {_delta_kind(theirs)}, not {_delta_kind(ours)}"
+    host = f", where the host's hold {_orders(ours)}" * bool(ours.deltas)
+    return (
+        f"first {theirs.n_mfcc} columns are the coefficients, and the other {theirs.n_features - theirs.n_mfcc} are "
+        f"{_orders(theirs)} ({_delta_kind(theirs)}){host}"
+    )
+
+
+def _orders(config: FrontEndConfig) -> str:
+    return "deltas" if config.deltas == 1 else "deltas and their deltas"
+
+
+def _delta_kind(config: FrontEndConfig) -> str:
+    return _DELTAS[config.delta_method].format(width=config.delta_width).replace("over 1 frames", "over 1 frame")

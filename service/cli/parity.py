@@ -16,6 +16,7 @@ from service.cli.mismatch import (
     write_remedies,
 )
 from service.cli.options import JsonFlag, LabelsOption, ModelOption, open_model
+from service.cli.reports import withdraw_report
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, say, tell, warn
 from service.output_files import check_writable, write_file
 
@@ -54,6 +55,7 @@ def parity(
     inputs = [model, config, labels, audio, features, board_config, *board.files]
     for output in filter(None, [write_config, write_probe, report]):
         check_writable(output, inputs)
+    withdraw_report(report)
     spotter = open_model(model, config, labels) if model or not config else None
     config = None if spotter else config
     if write_probe:
@@ -83,7 +85,8 @@ def parity(
         write_file(write_config, found.config_file)
         result["written_config"] = str(write_config)
     elif write_config:
-        warn(f"{write_config} is not written: no config reproduces the other side")
+        earlier = "; the file there is from an earlier run" * write_config.exists()
+        warn(f"{write_config} is not written: no config reproduces the other side{earlier}")
     if remedies:
         write_remedies(remedies, found.remedy_files, inputs)
     if report:

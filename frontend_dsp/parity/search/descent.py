@@ -18,6 +18,7 @@ _PRICE_OF_A_CHANGE = 0.12
 _DEARER = {"log_mel_limit": 1.5, "top_db": 1.5}
 _MOST_ROUNDS = 10
 _FITTED_EACH_WAY = 5
+_GRACE_SECONDS = 2
 
 
 class Budget:
@@ -32,6 +33,11 @@ class Budget:
     @property
     def spent(self) -> bool:
         return time.thread_time() > self._end
+
+    @property
+    def is_overdue(self) -> bool:
+        """A round that has begun is finished, unless long audio makes it far too slow."""
+        return time.thread_time() > self._end + _GRACE_SECONDS
 
 
 @dataclass
@@ -67,6 +73,8 @@ class Descent:
         forecast = self._forecaster(now.settings)
         by_cost, by_forecast = [], []
         for family in self.moves(now):
+            if self.budget.is_overdue:
+                break
             residuals = [(objective.residual(option), option) for option in family.options]
             costs = [(objective.cost_of(residual), residual, option) for residual, option in residuals]
             if usable := [(cost, forecast(r), option) for cost, r, option in costs if r is not None and cost < np.inf]:

@@ -4,20 +4,23 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from frontend_dsp.arrays import Float64
+from frontend_dsp.cmsis.limits import OUTPUT_BITS
 from frontend_dsp.config.presets import PRESETS
 from frontend_dsp.config.settings import KEYS, FrontEndConfig
 from frontend_dsp.errors import ConfigError
 from frontend_dsp.framing import Framing
-from frontend_dsp.parity.evidence import Evidence
+from frontend_dsp.parity.evidence import Evidence, frames_of
 from frontend_dsp.parity.judging import TOLERANCE, Judgement, float_twin, inside_audio, judge
 from frontend_dsp.parity.search import moves
 from frontend_dsp.parity.search.descent import Budget, Descent
 from frontend_dsp.parity.search.levels import fit_levels, with_levels_of
-from frontend_dsp.parity.search.number_fit import Scored
+from frontend_dsp.parity.search.normalizing import UNNORMALIZED, FixedStatistics, is_centred, normalizations
+from frontend_dsp.parity.search.number_fit import WHOLE_BIN_SHAPES, Scored
 from frontend_dsp.parity.search.objectives import ShapeObjective, ValueObjective
 from frontend_dsp.parity.search.settings import (
     Settings,
@@ -29,7 +32,7 @@ from frontend_dsp.parity.search.settings import (
     unchecked,
 )
 from frontend_dsp.parity.search.simplifying import complexity, simplify
-from frontend_dsp.parity.search.starts import at_usual_sizes, with_preset
+from frontend_dsp.parity.search.starts import are_bands, at_usual_sizes, giving, likely_presets, with_preset
 from frontend_dsp.parity.search.trials import Trials
 from frontend_dsp.parity.search.wrapping import find_wraps
 from frontend_dsp.parity.units import Units, likeliest_units, precision_of, with_each_rounding
@@ -42,7 +45,10 @@ _MOST_UNWRAPPINGS = 2
 _MOST_ROWS = 64
 _FRAMES_SEARCHED = 160
 _BEYOND_DOUBT_DB = 115
+_PASSING_DB = 20 * np.log10(TOLERANCE)
 _PRICE_OF_A_PRESET = 1.5
+# Two numbers for each coefficient can stand in for several settings.
+_PRICE_OF_STATISTICS = 2.5
 # Shape costs in dB: above the first, frames may be misaligned; above the second, nothing is alike yet.
 _ALIGNED = -14.0
 _ALIKE = -5.0
@@ -56,6 +62,8 @@ class Explanation:
     complexity: float
     ignored_frames: int = 0
     """Frames that reach outside the audio and differ, where no padding explains them."""
+    miscount: int = 0
+    """By how many frames the config's number differs from the other side's."""
 
     def beats(self, other: "Explanation | None") -> bool:
         if other is None:
@@ -81,7 +89,7 @@ class Search:
         self._own_anchors = [self._base] if twin == self._base else [twin, self._base]
         clip_numbers, frames = _chosen_rows(evidence.features)
         self.can_run = len(frames) >= _FEWEST_ROWS and bool(evidence.features.any())
-        self._trials = Trials(evidence.clips, evidence.rate, clip_numbers, frames)
+        self._trials = Trials(evidence.clips, evidence.rate, clip_numbers, frames, evidence.features.shape[1])
         self._other = np.nan_to_num(evidence.features[clip_numbers, frames], posinf=0, neginf=0)
         self._shape = ShapeObjective(self._trials, self._other)
 
@@ -91,7 +99,11 @@ class Search:
 
     def as_stated(self) -> Explanation:
         """The config itself, in the units that suit it best."""
-        readings = self._readings(self._base, self._base)
+        readings = self._readings(self._base, self._base, as_stated=True)
+        # On quiet audio such a kernel's values can be too far from float's to show their own format.
+        readings += [units for units in self._units if units.scale == 2 ** OUTPUT_BITS.get(self._base["dtype"], -99)][
+            :1
+        ]
         return min((self.judged(self._base, units, 0) for units in readings), key=lambda one: one.judgement.error)
 
     def run(self, budget: Budget, hints: Sequence[Settings] = ()) -> Explanation | None:
@@ -118,7 +130,7 @@ class Search:
             if budget.spent or (best and best.judgement.passed and self._is_plain(best)):
                 break
         # A library may differ from a simpler explanation only on audio quieter than this.
-        for name in PRESETS if best and best.judgement.passed and best.judgement.snr_db > 80 else ():
+        for name in self._presets if best and best.judgement.passed and best.judgement.snr_db > 80 else ():
             with contextlib.suppress(ConfigError):
                 assert best is not None
                 library = self.judged({**with_preset(self._base, name), "dtype": "float32"}, best.units, np.inf)
@@ -129,6 +141,7 @@ class Search:
         evidence, config = self._evidence, FrontEndConfig(**settings)
         other, stored = units.features(evidence.features), self._precision.noise / units.scale
         judgement = judge(config, evidence.clips, evidence.rate, other, stored_noise=stored)
+        miscount = abs(frames_of(config, evidence.clips.shape[1], evidence.rate) - other.shape[1])
         if not judgement.passed:
             started, ended = inside_audio(config, self._samples(settings), judgement.host.shape[1])
             # What a board finds past its buffer is not audio, nor is what it finds before a shifted one.
@@ -138,8 +151,20 @@ class Search:
             if known.sum() > (~known).sum() > 0:
                 inner = judge(config, evidence.clips, evidence.rate, other, stored_noise=stored, frames=known)
                 if inner.passed:
-                    return Explanation(config, units, inner, price + 0.05, int((~known).sum()))
-        return Explanation(config, units, judgement, price)
+                    return Explanation(config, units, inner, price + 0.05, int((~known).sum()), miscount)
+        return Explanation(config, units, judgement, price, 0, miscount)
+
+    def with_fixed_statistics(self, settings: Settings, units: Units) -> Settings | None:
+        """`settings` with the mean and standard deviation of each value that fit the other side best."""
+        return FixedStatistics(self._trials, units.features(self._other)).stated(settings)
+
+    @cached_property
+    def _presets(self) -> list[str]:
+        return likely_presets(self._evidence.features)
+
+    @cached_property
+    def _is_centred(self) -> bool:
+        return is_centred(self._evidence.features)
 
     def _shaped(
         self, start: Settings, anchor: Settings, budget: Budget, runners_up: list[tuple[Scored, Settings]]
@@ -170,7 +195,8 @@ class Search:
 
     def _shape_moves(self, now: Scored, anchor: Settings) -> Iterator[moves.Family]:
         frames = self._evidence.features.shape[1]
-        return moves.shape_moves(self._shape, now.settings, anchor, frames, wide=now.cost > _ALIGNED)
+        yield from moves.shape_moves(self._shape, now.settings, anchor, frames, wide=now.cost > _ALIGNED)
+        yield from moves.normalization_moves(now.settings, frames, is_centred=self._is_centred)
 
     def _starts(
         self, hints: Sequence[Settings], runners_up: list[tuple[Scored, Settings]]
@@ -179,15 +205,19 @@ class Search:
         cost = self._shape.cost
         own = min(self._own_anchors, key=cost)
         yield from ((hint, own) for hint in hints)
-        starts = [(cost(own) - 2, own, own)]
-        if cost(own) > self._shape.exact:
-            for name in PRESETS:
+        bands = are_bands(self._evidence.features)
+        plain = giving(own if self._is_centred or own["cmvn"] == "none" else {**own, **UNNORMALIZED}, bands=bands)
+        first = min(own, plain, key=cost)
+        starts = [(cost(first) - 2, first, own)]
+        if cost(first) > self._shape.exact:
+            for name in self._presets:
                 anchor = with_preset(self._base, name)
-                sized = min(at_usual_sizes(anchor), key=lambda one: cost(one) + 0.2 * len(changed_keys(one, anchor)))
+                options = at_usual_sizes(giving(anchor, bands=bands))
+                sized = min(options, key=lambda one: cost(one) + 0.2 * len(changed_keys(one, anchor)))
                 if changed_keys(sized, own):
-                    starts.append((cost(sized), sized, own if name == own["preset"] else anchor))
+                    starts.append((cost(sized) + _handicap(name), sized, own if name == own["preset"] else anchor))
         starts.sort(key=lambda start: start[0])
-        starts[1:] = sorted(starts[1:], key=lambda start: start[1] is not own)
+        starts[1:] = sorted(starts[1:], key=lambda start: start[1] is not first)
         for _, start, anchor in starts:
             yield start, anchor
             for _ in range(2):
@@ -195,7 +225,7 @@ class Search:
                     other, its_anchor = runners_up.pop(0)
                     yield other.settings, its_anchor
 
-    def _readings(self, shaped: Settings, anchor: Settings) -> list[Units]:
+    def _readings(self, shaped: Settings, anchor: Settings, *, as_stated: bool = False) -> list[Units]:
         host = self._trials.features(with_levels_of(shaped, anchor))
         units = self._units[0]
         if host is not None and len(self._units) > 1:
@@ -204,19 +234,30 @@ class Search:
             estimates = [float(np.median(gains[weights > 0])), float(gains[0])] if weights.any() else []
             if estimates and np.ptp(np.quantile(gains[weights > 0], (0.25, 0.75))) > 0.2 * abs(estimates[0]):
                 estimates.reverse()  # Under a lifter, only c0 has the format's own gain.
-            units = likeliest_units(self._units, self._other, host, [*estimates, direct])
+            units = likeliest_units(self._units, self._other, host, [*estimates, direct], other_logs=not as_stated)
         return with_each_rounding(units, self._precision)
 
-    def _finished(self, shaped: Settings, start_anchor: Settings, budget: Budget) -> Iterator[Explanation]:
-        """The shape with its levels, counted from the config and from the nearest presets."""
-        presets = [with_preset(self._base, name) for name in PRESETS if name != self._base["preset"]]
+    def _finished(self, shaped: Settings, anchor: Settings, budget: Budget) -> Iterator[Explanation]:
+        """The shape with its levels: under a normalisation, under none, or else with fixed statistics."""
+        for normalized in normalizations(self._evidence.features, shaped):
+            explanations = list(self._levelled(normalized, anchor, budget))
+            yield from explanations
+            if any(one.judgement.passed and one.complexity < _MOST_FAULTS + 0.5 for one in explanations):
+                return
+        with contextlib.suppress(ConfigError):
+            yield from self._standardized({**shaped, **UNNORMALIZED}, anchor, budget)
+
+    def _levelled(self, shaped: Settings, start_anchor: Settings, budget: Budget) -> Iterator[Explanation]:
+        """Counted from the config and from the nearest preset."""
+        presets = [with_preset(self._base, name) for name in self._presets if name != self._base["preset"]]
         nearest = min(presets, key=lambda preset: len(changed_topics(shaped, with_levels_of(preset, shaped))))
         anchors = [start_anchor]
         anchors += [anchor for anchor in (*self._own_anchors, nearest) if anchor != start_anchor]
         fewest = np.inf
         for anchor in anchors:
             price = 0 if anchor in self._own_anchors else _PRICE_OF_A_PRESET
-            if price + (price == 0) >= fewest or (budget.spent and price and anchor is not start_anchor):
+            is_too_late = budget.spent and price and anchor is not start_anchor and fewest == np.inf
+            if price + (price == 0) >= fewest or is_too_late:
                 continue
             readings = self._readings(shaped, anchor)
             fits = [(fit_levels(self._values(units), shaped, anchor), units) for units in readings]
@@ -229,8 +270,25 @@ class Search:
                 if not explanation.judgement.passed:
                     break
                 fewest, shaped = min(fewest, explanation.complexity), settings_of(explanation.config)
-                if explanation.config.output_offset == anchor["output_offset"]:
+                # An offset, or a gain on log-mel, can make up for the half step between two roundings.
+                shifts = ["output_offset", *["input_scale"] * (not shaped["n_dct"])]
+                if all(shaped[name] == anchor[name] for name in shifts):
                     break
+
+    def _standardized(self, shaped: Settings, anchor: Settings, budget: Budget) -> Iterator[Explanation]:
+        """With a fixed mean and standard deviation for each coefficient, if those make it pass."""
+        units = replace(self._readings(shaped, anchor, as_stated=True)[0], rounding="nearest")
+        values = FixedStatistics(self._trials, units.features(self._other))
+        start = with_levels_of(shaped, anchor)
+        if (stated := values.stated(start)) is None:
+            return
+        noise = values.cost_of_error(self.judged(stated, units, 0).judgement.noise)
+        if (cost := values.cost(start)) > noise + _PASSING_DB:
+            return
+        limit = max(cost + 1, min(noise + 1.5, cost + 6), values.exact)
+        if stated := values.stated(simplify(values, Scored(cost, start), anchor, limit, limit).settings):
+            price = _PRICE_OF_STATISTICS + _PRICE_OF_A_PRESET * (anchor not in self._own_anchors)
+            yield self._verified(stated, units, anchor, price)
 
     def _values(self, units: Units) -> ValueObjective:
         return ValueObjective(self._trials, units.features(self._other))
@@ -242,7 +300,7 @@ class Search:
             yield from moves.value_moves(values, now.settings)
             yield from moves.shape_moves(values, now.settings, anchor, 0, wide=False)
 
-        first = self.judged(fit.settings, units, price).judgement
+        first = self.judged(self._on_its_grid(fit.settings, units), units, price).judgement
         noise = values.cost_of_error(first.noise)
         is_resampled = fit.settings["sample_rate"] != self._evidence.rate
         good_enough = 1 + (values.cost_of_error(first.float_noise) if is_resampled else noise)
@@ -252,9 +310,13 @@ class Search:
         # A fit far below the dtype's noise shows that the other side does not have that noise.
         if fit.cost < noise - (15 if is_resampled else 9):
             noise = values.cost_of_error(first.float_noise)
-        passing = noise + 20 * np.log10(TOLERANCE)
+        passing = noise + _PASSING_DB
         limit = max(fit.cost + 1, min(fit.cost + 3, passing - 1), noise + 1.5)
-        settings = {**simplify(values, fit, anchor, limit, passing).settings, "preset": anchor["preset"]}
+        return self._verified(simplify(values, fit, anchor, limit, passing).settings, units, anchor, price)
+
+    def _verified(self, settings: Settings, units: Units, anchor: Settings, price: float) -> Explanation:
+        """`settings` completed with what only the frames that the search left out can show, and judged on all."""
+        settings = self._on_its_grid({**settings, "preset": anchor["preset"]}, units)
         other = units.features(self._evidence.features)
         placed = self._placed(settings, anchor, other)
         explanation = self.judged(placed, units, 0)
@@ -264,19 +326,32 @@ class Search:
             limited = {**placed, "output_min": float(finite.min()), "output_max": float(finite.max())}
             if (trial := self.judged(limited, units, 0)).judgement.passed:
                 placed, explanation = limited, trial
+        # Where an offset makes up for the rounding, the rounder offset and then nearest rounding are the likelier.
+        price += 0.002 * (units.rounding != "nearest") + 0.004 * len(f"{placed['output_offset']:g}".strip("-0."))
         return replace(explanation, complexity=explanation.complexity + price + complexity(placed, anchor))
 
+    def _on_its_grid(self, settings: Settings, units: Units) -> Settings:
+        """Without the rounding of `settings`, if the other side's values do not lie on its steps."""
+        steps = units.features(self._other) / (settings["output_step"] or np.inf)
+        is_on_grid = units.rounding == "nearest" and np.abs(steps - np.rint(steps)).max() < 0.02
+        return settings if is_on_grid else {**settings, "output_step": 0.0}
+
     def _placed(self, settings: Settings, anchor: Settings, other: Float64) -> Settings:
-        """The padding and window position that put the frames where they were found, and suit those at the ends."""
+        """With the frames where they were found, and the padding and pre-emphasis that suit those at the ends."""
         count = other.shape[1]
         frames = np.unique(np.r_[0 : min(8, count), max(0, count - 8) : count, other[0, :, 0].argmax()])
         frames = frames[np.isfinite(other[0, frames]).all(axis=1)]
         if not len(frames):
             return settings
-        edges = ValueObjective(Trials(self._trials.clips, self._trials.rate, 0 * frames, frames), other[0, frames])
+        edges = ValueObjective(
+            Trials(self._trials.clips, self._trials.rate, 0 * frames, frames, count), other[0, frames]
+        )
+        scope = settings["preemphasis_scope"]
+        scopes = ("signal", "wrap") if settings["preemphasis"] and scope != "frame" else (scope,)
+        ends = {name: KEYS[name].choices for name in ("padding", "window_position")} | {"preemphasis_scope": scopes}
         options = [
-            starting_at({**settings, "padding": padding, "window_position": position}, first_sample(settings))
-            for padding, position in itertools.product(KEYS["padding"].choices, KEYS["window_position"].choices)
+            starting_at({**settings, **dict(zip(ends, choices, strict=True))}, first_sample(settings))
+            for choices in itertools.product(*ends.values())
         ]
         costs = [edges.cost(option) for option in options]
         good = [option for option, cost in zip(options, costs, strict=True) if cost <= max(min(costs) + 2, edges.exact)]
@@ -289,6 +364,11 @@ class Search:
             return is_moved, is_moved and (is_centred or "window_position" in keys), miscounts, len(keys)
 
         return min(good, key=plainness)
+
+
+def _handicap(preset: str) -> float:
+    """In dB. A search seldom gets out of a library's whole-bin filterbank, so that start must be clearly the best."""
+    return 3.0 * (PRESETS[preset].settings.get("mel_shape") in WHOLE_BIN_SHAPES[1:])
 
 
 def _chosen_rows(features: Float64) -> tuple[np.ndarray, np.ndarray]:

@@ -12,16 +12,25 @@ from frontend_dsp.frontend import LOG_FACTORS
 from frontend_dsp.parity.search.moves import overflow_moves
 from frontend_dsp.parity.search.number_fit import Scored, free_numbers, refine
 from frontend_dsp.parity.search.objectives import ShapeObjective, ValueObjective
-from frontend_dsp.parity.search.settings import LEVEL_KEYS, Settings, overall_gain_key, unchecked
+from frontend_dsp.parity.search.settings import (
+    FLOORS,
+    LEVEL_KEYS,
+    LIMIT_KEYS,
+    Settings,
+    overall_gain_key,
+    unchecked,
+    unlimited,
+)
 from frontend_dsp.parity.search.wrapping import find_wraps, wrapping_at
 
 _LIFTERS = np.r_[1.2:6:0.02, 6:40:0.2, 40:400:2]
-_FLOORS = ("log_offset", "log_floor")
 
 
 def with_levels_of(shaped: Settings, anchor: Settings) -> Settings:
     """The anchor's level keys, with floors and limits moved so that the features keep their shape."""
     levels = {name: anchor[name] for name in LEVEL_KEYS if name != "log"}
+    if shaped["preset"] != anchor["preset"]:
+        levels |= {name: anchor[name] for name in ("output_offset", *LIMIT_KEYS)}
     result = {**shaped, **levels}
     if "none" not in (shaped["log"], anchor["log"]):
         result = with_log(result, anchor["log"])
@@ -46,12 +55,12 @@ def fit_levels(values: ValueObjective, shaped: Settings, anchor: Settings) -> Sc
     norms = KEYS["mel_norm"].choices if start["mel_matrix"] is None else ("none",)
     gain_guesses = _gain_guesses(shape, start)
     for gained, norm in itertools.product(gain_guesses, norms):
-        guesses.append(gained)
+        guesses += [gained, *_offset_guesses(values, shape, gained)]
         for guess in _input_scale_guesses(values, {**gained, "mel_norm": norm}):
-            guesses += [guess, {**guess, **{name: anchor[name] for name in _FLOORS}}]
+            guesses += [guess, {**guess, **{name: anchor[name] for name in FLOORS}}]
     # The one gain that is a choice, and that a frame's own energy does not share.
     other_scale = {"spectrum_scale": "n_fft" if start["spectrum_scale"] == "none" else "none"}
-    guesses += [{**one, **other_scale, **{name: anchor[name] for name in _FLOORS}} for one in [start, *gain_guesses]]
+    guesses += [{**one, **other_scale, **{name: anchor[name] for name in FLOORS}} for one in [start, *gain_guesses]]
     ranked = sorted(guesses, key=values.cost)
     # Overflow spoils every cost, so it is tried on the guesses that ignore it too.
     overflowing = [
@@ -66,11 +75,13 @@ def fit_levels(values: ValueObjective, shaped: Settings, anchor: Settings) -> Sc
 
 
 def _gain_guesses(shape: ShapeObjective, start: Settings) -> list[Settings]:
-    features = shape.trials.features(start)
+    features = shape.trials.features(unlimited(start))
     if features is None:
         return []
     gains, weights = shape.lines(features)
     overall = overall_gain_key(start)
+    if start["cmvn"] == "mean_variance" or start["unit_range"]:
+        return [{**start, "output_scale": start["output_scale"] * float(np.median(gains))}]
     if not start["n_dct"] or len(gains) < 3 or not weights[1:].any():
         return [{**start, overall: start[overall] * float(np.median(gains))}]
 
@@ -91,6 +102,19 @@ def _gain_guesses(shape: ShapeObjective, start: Settings) -> list[Settings]:
             apart = {"output_scale": start["output_scale"] * first, "dct_gain": start["dct_gain"] * gain / first}
             guesses.append(guess | (own if overall == "dct_gain" else apart))
     return guesses
+
+
+def _offset_guesses(values: ValueObjective, shape: ShapeObjective, settings: Settings) -> list[Settings]:
+    """With the offset after the logarithm that fits, and the limits that the other side shows or none."""
+    features = values.trials.features(unlimited(settings))
+    if features is None or (settings["n_dct"] and settings["cmvn"] == "none"):
+        return []
+    offset = settings["output_offset"] + float(np.median(shape.means(values.other - features)))
+    moved = {**settings, "output_offset": offset}
+    return [
+        moved,
+        {**unlimited(moved), "output_min": float(values.other.min()), "output_max": float(values.other.max())},
+    ]
 
 
 def _input_scale_guesses(values: ValueObjective, settings: Settings) -> list[Settings]:
@@ -117,4 +141,4 @@ def amplified(settings: Settings, gain: float) -> Settings:
 
 
 def _floors_times(settings: Settings, factor: float) -> Settings:
-    return {**settings, **{name: min(settings[name] * factor, KEYS[name].high) for name in _FLOORS}}
+    return {**settings, **{name: min(settings[name] * factor, KEYS[name].high) for name in FLOORS}}

@@ -10,8 +10,12 @@ from frontend_dsp.config.rules import next_power_of_two
 from frontend_dsp.config.settings import KEYS
 from frontend_dsp.framing import Framing
 from frontend_dsp.frontend import LOG_FACTORS
+from frontend_dsp.parity.search.normalizing import UNNORMALIZED
+from frontend_dsp.parity.search.number_fit import WHOLE_BIN_SHAPES
 from frontend_dsp.parity.search.objectives import Objective
 from frontend_dsp.parity.search.settings import (
+    FLOORS,
+    NO_FLOOR,
     Settings,
     changed,
     changed_topics,
@@ -19,15 +23,15 @@ from frontend_dsp.parity.search.settings import (
     reverted,
     starting_at,
     unchecked,
+    unlimited,
 )
 from frontend_dsp.parity.search.wrapping import wrapping_at
 
 USUAL_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 _USUAL_STEPS_MS = (5, 8, 10, 12.5, 15, 16, 20, 25, 30, 32, 40)
 _RANGE = ("fmin", "fmax")
-_FLOORS = ("log_offset", "log_floor")
+_USUAL_WINDOWS = (3, 5, 9, 15, 21, 31, 41, 51, 75, 101, 151, 201, 301, 601)
 _QUANTILES = (0.002, 0.03, 0.12, 0.3, 0.55, 0.8, 0.95)
-_NO_FLOOR = 1e-30
 
 
 class Family(NamedTuple):
@@ -61,6 +65,25 @@ def shape_moves(objective: Objective, now: Settings, anchor: Settings, frames: i
         yield Family([reverted(now, anchor, [topic])])
 
 
+def normalization_moves(now: Settings, frames: int, *, is_centred: bool) -> Iterator[Family]:
+    """`is_centred` says whether the other side's own means allow that it is normalised."""
+    if now["cmvn"] != "none" or now["unit_range"]:
+        yield _family(now, [UNNORMALIZED, {"unit_range": False}])
+    if not is_centred:
+        return
+    yield _choices(now, "unit_range")
+    kinds = [{**UNNORMALIZED, "unit_range": now["unit_range"], "cmvn": kind} for kind in ("mean", "mean_variance")]
+    yield _family(now, kinds)
+    is_sliding = now["cmvn"] != "none" and now["cmvn_scope"].startswith("sliding")
+    # A window that stays inside the clip and is as long is the clip.
+    for scope, longest in (("sliding", _USUAL_WINDOWS[-1]), ("sliding_inside", frames - 1)):
+        sizes = [size for size in _USUAL_WINDOWS if size <= longest]
+        yield _family(now, ({**kind, "cmvn_scope": scope, "cmvn_window": size} for kind in kinds for size in sizes))
+        if is_sliding and scope == now["cmvn_scope"]:
+            near = range(now["cmvn_window"] - 60, now["cmvn_window"] + 61)
+            yield _family(now, ({"cmvn_window": size} for size in near if 2 <= size <= longest))
+
+
 def value_moves(objective: Objective, now: Settings) -> Iterator[Family]:
     """Changes that the shape of the features does not show."""
     for name in ("input_scale", "output_offset", "output_scale"):
@@ -69,6 +92,8 @@ def value_moves(objective: Objective, now: Settings) -> Iterator[Family]:
         yield Family([now], ("dct_gain",))
         yield Family([now], ("c0_gain",))
         yield _family(now, ({"lifter": float(size)} for size in np.r_[0, 1.5:40:0.5, 40:120:8]))
+    if now["cmvn"] == "mean_variance":
+        yield _family(now, ({"cmvn_epsilon": epsilon} for epsilon in (1e-10, 1e-4, 1e-2)))
     yield from overflow_moves(objective, now)
 
 
@@ -76,10 +101,10 @@ def overflow_moves(objective: Objective, now: Settings) -> Iterator[Family]:
     low, high = float(objective.other.min()), float(objective.other.max())
     if low == high:
         return
-    limits = [(low, None), (None, high), (low, high)]
+    limits = [(low, None), (None, high), (low, high), (None, None)]
     yield _family(now, ({"output_min": a, "output_max": b, "output_overflow": "saturate"} for a, b in limits))
 
-    features = objective.trials.features({**now, "output_min": None, "output_max": None})
+    features = objective.trials.features(unlimited(now))
     if features is None:
         return
     jumps = np.abs(objective.other - features)
@@ -102,6 +127,7 @@ def _of_input(objective: Objective, now: Settings) -> Iterator[Family]:
     yield _choices(now, "peak_normalize")
     peak = float(np.abs(objective.trials.clips).max())
     yield _family(now, ({"input_limit": peak * share, "input_overflow": "saturate"} for share in (0.03, 0.1, 0.3, 0.7)))
+    yield _family(now, [{"input_limit": None, "input_overflow": "saturate"}])
     powers = [2.0**-bits for bits in range(1, 8) if 2.0**-bits < peak]
     wrapping = [*powers, *(peak * np.geomspace(0.08, 0.95, 10)).tolist()]
     yield _family(now, ({"input_limit": limit, "input_overflow": "wrap"} for limit in wrapping))
@@ -181,7 +207,7 @@ def _true_rate(now: Settings, anchor: Settings) -> Family:
 
 
 def _of_spectrum(now: Settings) -> Iterator[Family]:
-    yield _choices(now, "spectrum", _FLOORS)
+    yield _choices(now, "spectrum", FLOORS)
     shortest = next_power_of_two(now["frame_size"])
     sizes = {now["frame_size"], shortest // 2, shortest, 2 * shortest, 4 * shortest}
     changes = [{"n_fft": size, "truncate_frames": size < now["frame_size"]} for size in sorted(sizes)]
@@ -193,7 +219,7 @@ def _of_spectrum(now: Settings) -> Iterator[Family]:
         {**one, "input_scale": now["input_scale"] * (one["n_fft"] / now["n_fft"]) ** exponent} for one in changes
     ]
     changes += [
-        {**one, **{name: now[name] * one["n_fft"] / now["n_fft"] for name in _FLOORS}}
+        {**one, **{name: now[name] * one["n_fft"] / now["n_fft"] for name in FLOORS}}
         for one in changes
         if "input_scale" not in one
     ]
@@ -208,7 +234,7 @@ def _of_bands(now: Settings) -> Iterator[Family]:
     yield _family(now, ({"fmin": low} for low in lows), ("fmin",))
     yield _family(now, ({"fmax": high} for high in highs), ("fmax",))
     yield _family(now, ({"fmin": low, "fmax": high} for low in lows[1::2] for high in highs[1:16:2]), _RANGE)
-    if now["mel_shape"] == "bins":
+    if now["mel_shape"] in WHOLE_BIN_SHAPES:
         for name, reach in (("fmin", 12), ("fmax", 50)):
             shifts = np.outer([1, 0.12], np.linspace(-reach, reach, 20)).ravel()
             yield _family(now, ({name: now[name] + float(shift)} for shift in shifts))
@@ -216,10 +242,19 @@ def _of_bands(now: Settings) -> Iterator[Family]:
         counts = {*range(8, 65), 72, 80, 96, 128, now["n_mfcc"]}
         counts |= set(range(now["n_mels"] - 3, now["n_mels"] + 4))
         yield _family(now, ({"n_mels": count} for count in sorted(counts)), _RANGE)
-    yield _choices(now, "mel_shape", _RANGE)
+    yield _family(now, ({"mel_shape": shape} for shape in ("mel", "hz", "bins", "mel_trimmed")), _RANGE)
+    # Some libraries' bins lie at half the frequency, so the same bands have other edges under their shapes.
+    ratios = (1.0, 0.5, 2.0) if now["mel_shape"] in WHOLE_BIN_SHAPES[1:] else (1.0,)
+    for shapes in (WHOLE_BIN_SHAPES[1:], ("mel", "hz", "bins") * (len(ratios) > 1)):
+        changes = [
+            {"mel_shape": shape, "fmin": now["fmin"] * ratio, "fmax": min(now["fmax"] * ratio, nyquist)}
+            for shape in shapes
+            for ratio in ((*ratios, 0.5) if shape == "sonopy" else ratios)
+        ]
+        yield _family(now, changes, _RANGE)
     other_scale = "slaney" if now["mel_scale"] == "htk" else "htk"
     yield _family(now, ({"mel_scale": other_scale, "mel_shape": shape} for shape in (now["mel_shape"], "hz")), _RANGE)
-    yield _choices(now, "mel_norm", _FLOORS)
+    yield _choices(now, "mel_norm", FLOORS)
     rates = [*USUAL_RATES, *(now["sample_rate"] * np.geomspace(0.6, 1.7, 12)).tolist()]
     yield _family(now, ({"assumed_sample_rate": float(rate)} for rate in rates if rate != now["sample_rate"]))
     # With the edges kept where they were found, only the spacing of the bands between them changes.
@@ -238,7 +273,7 @@ def _of_log(objective: Objective, now: Settings) -> Iterator[Family]:
     levels = np.quantile(mel[mel > 0], _QUANTILES).tolist()
     lower = [levels[0] * share for share in (1e-1, 1e-3)]
     yield _family(now, ({"log_offset": level, "log_floor": 0.0} for level in [*lower, *levels]), ("log_offset",))
-    floors = [_NO_FLOOR, now["log_offset"] or _NO_FLOOR, *lower, *levels]
+    floors = [NO_FLOOR, now["log_offset"] or NO_FLOOR, *lower, *levels]
     yield _family(now, ({"log_offset": 0.0, "log_floor": level} for level in floors), ("log_floor",))
     if now["log_offset"]:
         yield _family(now, ({"log_floor": level + now["log_offset"]} for level in levels))

@@ -36,11 +36,13 @@ NUMBERS = {
     "dct_gain": Number(1e-4, "factor"),
     "c0_gain": Number(1e-4, "factor"),
     "lifter": Number(1e-4, "factor"),
+    "cmvn_epsilon": Number(5e-2, "factor"),
     "output_scale": Number(1e-4, "factor"),
     "output_offset": Number(1e-3, "sum"),
     "output_min": Number(1e-3, "sum"),
     "output_max": Number(1e-3, "sum"),
 }
+WHOLE_BIN_SHAPES = ("bins", "sonopy", "speechpy", "edge_impulse_old", "edge_impulse")
 # Whole-bin triangles change in jumps, which a short step would not see.
 _WHOLE_BIN_STEPS = {"fmin": 12.0, "fmax": 50.0, "assumed_sample_rate": 1e-2}
 _LARGEST_FACTOR_EXPONENT = 6
@@ -59,7 +61,7 @@ def free_numbers(settings: Settings, anchor: Settings, also: Iterable[str] = ())
         for name in names
         if settings[name] is not None
         and (settings[name] or NUMBERS[name].kind != "factor")
-        and not (name == "output_min" and settings["output_overflow"] == "wrap")
+        and not (name == "output_min" and settings["output_overflow"] != "saturate")
     ]
 
 
@@ -118,7 +120,7 @@ def _solve(jacobian: Float64, target: Float64, damping: float) -> Float64:
 
 
 def _step(settings: Settings, name: str) -> float:
-    if settings["mel_shape"] == "bins" and name in _WHOLE_BIN_STEPS:
+    if settings["mel_shape"] in WHOLE_BIN_SHAPES and name in _WHOLE_BIN_STEPS:
         return _WHOLE_BIN_STEPS[name]
     return NUMBERS[name].step
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from frontend_dsp.arrays import Float64
 from frontend_dsp.parity.evidence import unwrapped
-from frontend_dsp.parity.search.settings import Settings, unchecked
+from frontend_dsp.parity.search.settings import Settings, unchecked, unlimited
 from frontend_dsp.parity.search.trials import Trials
 from frontend_dsp.parity.search.wrapping import Wraps
 
@@ -86,6 +86,16 @@ class ShapeObjective(Objective):
         self._variances = np.sum(self._centred**2, axis=0)
         self.informative = (self._counts > 4) & (self._variances > 1e-9 * self._variances.max())
 
+    def residual(self, settings: Settings) -> Float64 | None:
+        # Where the other side saturates is not counted, and the settings' own limits may lie at another level.
+        is_limited = settings["output_min"] is not None or settings["output_max"] is not None
+        return super().residual(unlimited(settings) if is_limited else settings)
+
+    def means(self, values: Float64) -> Float64:
+        """Of each coefficient, where the other side does not saturate."""
+        means: Float64 = np.sum(values * self._trusted, axis=0) / self._counts
+        return means
+
     def lines(self, features: Float64) -> tuple[Float64, Float64]:
         """For each coefficient, the gain from `features` to the other side, and how much that estimate weighs."""
         centred = self._centre(features)
@@ -98,10 +108,13 @@ class ShapeObjective(Objective):
         return self.informative / np.sqrt(np.sum(residual**2, axis=0) + 1e-9 * self._variances + _TINY)
 
     def _centre(self, values: Float64) -> Float64:
-        centred: Float64 = (values - np.sum(values * self._trusted, axis=0) / self._counts) * self._trusted
+        centred: Float64 = (values - self.means(values)) * self._trusted
         return centred if self._jumps is None else centred - self._jumps * np.sum(centred * self._jumps, axis=0)
 
     def _residual(self, settings: Settings, features: Float64) -> Float64:
+        return self.residual_of(features)
+
+    def residual_of(self, features: Float64) -> Float64:
         centred = self._centre(features)
         gains = np.einsum("tc,tc->c", centred, self._centred) / (np.einsum("tc,tc->c", centred, centred) + _TINY)
         return self._centred - gains * centred

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from frontend_dsp.config.micro_keys import MICRO_KEYS
 from frontend_dsp.config.rules import next_power_of_two
 from frontend_dsp.config.settings import BOARD_ONLY_KEYS, KEYS, FrontEndConfig
 from frontend_dsp.framing import Framing
@@ -11,17 +12,23 @@ Settings = dict[str, Any]
 
 LEVEL_KEYS = ("input_scale", "spectrum_scale", "log", "dct_scale", "dct_gain", "c0_gain", "lifter", "output_scale")
 """These only scale or shift each coefficient, as long as no floor or limit is reached."""
+FLOORS = ("log_offset", "log_floor")
+NO_FLOOR = 1e-30
+"""A config needs some floor, and no sound reaches this one."""
+NORMALIZATION_KEYS = ("cmvn", "cmvn_scope", "cmvn_window", "cmvn_epsilon", "feature_mean", "feature_std")
+LIMIT_KEYS = ("output_min", "output_max", "output_overflow")
 # Keys that make one decision together. Any other key is a topic of its own.
 _TOPICS = {
     "win_func": ("win_func", "window_periodic"),
     "preemphasis": ("preemphasis", "preemphasis_scope"),
     "input_limit": ("input_limit", "input_overflow"),
     "n_fft": ("n_fft", "truncate_frames"),
-    "output_overflow": ("output_min", "output_max", "output_overflow"),
+    "output_overflow": LIMIT_KEYS,
+    "cmvn": NORMALIZATION_KEYS,
     "padding": ("padding", "window_position"),
 }
 _TOPIC_OF = {key: topic for topic, keys in _TOPICS.items() for key in keys}
-_COUNTED = [name for name in KEYS if name not in (*BOARD_ONLY_KEYS, "n_mfcc")]
+_COUNTED = [name for name in KEYS if name not in (*BOARD_ONLY_KEYS, *MICRO_KEYS, "n_mfcc")]
 
 
 def settings_of(config: FrontEndConfig) -> Settings:
@@ -71,6 +78,10 @@ def reverted(settings: Settings, anchor: Settings, topics: Iterable[str], *, who
     if "window_size" in changes and anchor["window_size"] == anchor["frame_size"]:
         changes["window_size"] = changes.get("frame_size", settings["frame_size"])
     return changed(settings, changes)
+
+
+def unlimited(settings: Settings) -> Settings:
+    return {**settings, "output_min": None, "output_max": None, "output_overflow": "saturate"}
 
 
 def first_sample(settings: Settings) -> int:

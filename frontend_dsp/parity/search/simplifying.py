@@ -32,7 +32,7 @@ _GAINS = ("dct_gain", "c0_gain", "output_scale")
 def simplify(values: ValueObjective, fit: Scored, anchor: Settings, limit: float, passing: float) -> Scored:
     """No step takes the cost above `limit`, except that a usual sample rate need only be `passing`."""
     fit = _fewest(values, fit, anchor, limit)
-    for rewrites in (_named_gains, _other_floors, _floor_or_limit, _other_spellings, _sample_apart):
+    for rewrites in (_named_gains, _other_floors, _floor_or_limit, _other_spellings, _offset_for_gain, _sample_apart):
         options = [refine(values, one, free_numbers(one, anchor)) for one in rewrites(values, fit.settings, anchor)]
         fitting = [_fewest(values, option, anchor, limit) for option in options if option.cost <= limit]
         fit = min([*fitting, fit], key=lambda option: complexity(option.settings, anchor))
@@ -53,9 +53,10 @@ def _at_a_usual_rate(values: ValueObjective, fit: Scored, anchor: Settings, limi
 
 
 def complexity(settings: Settings, anchor: Settings) -> float:
-    """A free number counts a little more than a choice, since it could fit by chance."""
+    """A free number counts a little more than a choice, since it could fit by chance; two stages, than one."""
     topics = changed_topics(settings, anchor)
-    return len(topics) + 0.1 * sum(topic in NUMBERS for topic in topics)
+    stages = {KEYS[topic].stage for topic in topics}
+    return len(topics) + 0.1 * sum(topic in NUMBERS for topic in topics) + 0.01 * len(stages)
 
 
 def _fewest(values: ValueObjective, fit: Scored, anchor: Settings, limit: float) -> Scored:
@@ -143,6 +144,18 @@ def _other_spellings(values: ValueObjective, settings: Settings, anchor: Setting
         edges = {name: settings[name] * ratio for name in ("fmin", "fmax")}
         if keys & {"fmin", "fmax"}:
             yield {**settings, **edges, "assumed_sample_rate": anchor["assumed_sample_rate"]}
+
+
+def _offset_for_gain(values: ValueObjective, settings: Settings, anchor: Settings) -> Iterator[Settings]:
+    """Log-mel that is scaled into a range is likelier shifted there too than made of louder audio."""
+    is_scaled = np.log2(settings["output_scale"] / anchor["output_scale"]) % 1 or settings["output_scale"] < 1 / 8
+    if settings["n_dct"] or settings["log"] == "none" or "input_scale" not in changed_keys(settings, anchor):
+        return
+    plain = {**settings, "input_scale": anchor["input_scale"]}
+    nepers = np.log(spectrum_gain(unchecked(settings)) / spectrum_gain(unchecked(plain)))
+    offset = settings["output_offset"] + float(nepers * LOG_FACTORS[settings["log"]] * settings["output_scale"])
+    for option in (plain, amplified(settings, anchor["input_scale"] / settings["input_scale"])) if is_scaled else ():
+        yield {**option, "output_offset": offset}
 
 
 def _floor_or_limit(values: ValueObjective, settings: Settings, anchor: Settings) -> Iterator[Settings]:

@@ -25,9 +25,9 @@ def find_wraps(other: Float64, features: Float64 | None) -> Wraps | None:
     if features is None or not reach or not np.isfinite(features).all():
         return None
     turns, spans = np.zeros(other.shape), []
-    for column in np.flatnonzero((np.ptp(other, axis=0) > 0.6 * reach) & (features.std(axis=0) > 0)):
+    for column in np.flatnonzero((np.ptp(other, axis=0) > 0.6 * reach) & (np.ptp(features, axis=0) > 0)):
         values, guide = other[:, column], features[:, column]
-        guide = (guide - guide.mean()) / guide.std()
+        guide = (guide - guide.mean()) / (guide.std() or 1)
         gaps = _SPREADS[:, None] * guide - values / reach
         phases = np.exp(2j * np.pi * gaps).mean(axis=1)
         best = int(np.abs(phases).argmax())

@@ -58,7 +58,7 @@ def compare(
     result = {"format_version": FORMAT_VERSION, **diagnosis.to_json(), "other": side.name, "cost": None}
     result |= {"model": model.name if model else None, "front_end": config.summary(), "clips": len(side.audio)}
     result["notes"] = [*side.notes, *diagnosis.notes]
-    result["warnings"] = _tie_warnings(model)
+    result["warnings"] = [*side.warnings, *diagnosis.warnings, *_tie_warnings(model)]
     result["remedies"] = remedies = None
     if model:
         if diagnosis.config and diagnosis.causes and side.subject == "The board":

@@ -38,7 +38,7 @@ class BoardInput(FrontEnd):
 
 def _fitted(features: np.ndarray, model: WindowedModel) -> Float32:
     """The first frames and coefficients, and zeros where there are too few."""
-    shape = (len(features), model.spec.frames, model.spec.frontend.n_mfcc)
+    shape = (len(features), model.spec.frames, model.spec.frontend.n_features)
     kept = np.nan_to_num(features[:, : shape[1], : shape[2]], posinf=0, neginf=0)
     return np.pad(kept, [(0, wanted - size) for wanted, size in zip(shape, kept.shape, strict=True)]).astype(np.float32)
 

@@ -62,9 +62,9 @@ class LiveParity:
         if not clip.any():
             return  # Digital silence hides most faults.
         self._checked_at = time.monotonic()
-        other = np.full((1, Framing.of(config).count(self._clip_samples), config.n_mfcc), np.nan)
-        kept = np.nan_to_num(rows[-other.shape[1] :, : config.n_mfcc], nan=1e9, posinf=1e9, neginf=-1e9)
-        other[0, -len(kept) :] = np.pad(kept, ((0, 0), (0, config.n_mfcc - kept.shape[1])))
+        other = np.full((1, Framing.of(config).count(self._clip_samples), config.n_features), np.nan)
+        kept = np.nan_to_num(rows[-other.shape[1] :, : config.n_features], nan=1e9, posinf=1e9, neginf=-1e9)
+        other[0, -len(kept) :] = np.pad(kept, ((0, 0), (0, config.n_features - kept.shape[1])))
         judgement = judge(config, clip, config.sample_rate, other)
         if not judgement.passed and config.preset == "gap_sdk":
             in_raw_units = judge(config, clip, config.sample_rate, other / raw_scale(config))

@@ -41,6 +41,7 @@ class Side:
     """What it says that it computes. This is checked, never believed."""
     units: Units | None = None
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     is_emulated: bool = False
     """Whether the features were computed here from `stated`, which is then exact."""
 
@@ -79,11 +80,13 @@ def board_side(connection: Connection, config: FrontEndConfig, probes: Float32) 
 
 
 def dump_side(name: str, audio: Float32, dump: Dump, units: Units | None = None) -> Side:
-    return Side(name, "The board", audio[None], dump.values[None], units=units, notes=dump.notes)
+    return Side(
+        name, "The board", audio[None], dump.values[None], units=units, notes=dump.notes, warnings=dump.warnings
+    )
 
 
 def expected_size(config: FrontEndConfig, audio: Float32) -> int:
-    return Framing.of(config).count(len(audio)) * config.n_mfcc
+    return Framing.of(config).count(len(audio)) * config.n_features
 
 
 def config_side(name: str, board: FrontEndConfig, config: FrontEndConfig, probes: Float32) -> Side:

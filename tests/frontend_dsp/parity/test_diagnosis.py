@@ -5,6 +5,7 @@ import scipy.signal
 import frontend_dsp.parity
 from frontend_dsp import FrontEnd, KwscopeError, board_front_end, make_config
 from frontend_dsp.arrays import to_int16
+from frontend_dsp.config.presets import STATELESS_PRESETS
 from frontend_dsp.parity import Units, diagnose
 from frontend_dsp.parity.search.settings import settings_of
 from frontend_dsp.parity.search.trials import Trials
@@ -210,11 +211,10 @@ def test_a_value_that_is_not_a_number_never_matches():
         diagnose(CONFIG, SPEECH, other * np.nan)
 
 
-@pytest.mark.parametrize("preset", frontend_dsp.PRESETS)
+@pytest.mark.parametrize("preset", STATELESS_PRESETS)
 def test_the_searchs_cached_stages_equal_the_front_end(preset):
-    config = make_config(
-        {**SETTINGS, "preset": preset, "n_fft": 1024, "n_dct": 40, "frame_offset": -50, "output_scale": 2}
-    )
+    changes = {"n_fft": 1024, "frame_offset": -50, "output_scale": 2, "output_step": 0}
+    config = make_config({**SETTINGS, "preset": preset, **changes})
     expected = FrontEnd(config).clip(SPEECH)
     frames = np.arange(len(expected))
     assert snr_db(expected, Trials(SPEECH[None], 16000, 0 * frames, frames).features(settings_of(config))) > 100

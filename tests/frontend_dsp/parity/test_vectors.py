@@ -41,7 +41,7 @@ def test_the_sdks_kernels_are_diagnosed_in_raw_and_real_units(variant, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("preset", [name for name, preset in PRESETS.items() if not preset.reads_as_sdk])
+@pytest.mark.parametrize("preset", [name for name, one in PRESETS.items() if one.since == 1 and not one.reads_as_sdk])
 def test_each_library_is_explained_against_tensorflow(preset):
     folder = reference("vectors/libraries")
     config, arrays = load_config(folder / "features/tensorflow_a.json"), np.load(folder / f"features/{preset}_a.npz")
