@@ -21,17 +21,22 @@ RAW_TYPES = {
 _FEWEST_BYTES_JUDGED = 200
 # Random bytes pass this chi-square, of 15 degrees of freedom, about once in five million.
 _UNEVEN = 60
+_BYTES_COMPARED = 20_000
+_WIDEST_FRAME = 128
 
 
 def read_raw(data: bytes, raw_type: str | None, expected_size: int) -> tuple[Float64, str]:
     """The values and their type, which without `raw_type` is told from them and from the `expected_size`."""
-    if _is_random(data):
+    # Bytes that have wrapped many times look random too, so stating their type lets them pass.
+    if (raw_type is None or _width(raw_type) > 1) and _is_random(data):
         raise DumpError(
             "it is not a dump of features: its bytes are as good as random, as in a packed file or unwritten memory; "
-            "is it the right file?"
+            "if it is the right file and holds bytes that wrap, give --raw-type int8 or uint8"
         )
     # A type that does not fit the length competes too: a cut float32 file is no int8 one.
     name = raw_type or min(RAW_TYPES, key=lambda name: _strangeness(name, data, expected_size))
+    if raw_type is None and _width(name) == 1:
+        name = _byte_type(data)
     if spare := len(data) % _width(name):
         other = "" if raw_type else ", or state its type with --raw-type"
         raise DumpError(
@@ -71,18 +76,34 @@ def _strangeness(name: str, data: bytes, expected_size: int) -> float:
         return math.inf
     # The missing bytes may be the first ones.
     bits = min(_random_bits(name, _values(name, data, offset)) for offset in {0, spare})
-    return bits + 0.5 * bool(spare) + (0.5 * min(abs(math.log2(size / expected_size)), 1) if expected_size else 0)
+    return bits + 0.5 * bool(spare) + (1.5 * min(abs(math.log2(size / expected_size)), 1) if expected_size else 0)
 
 
 def _random_bits(name: str, values: Float64) -> float:
     """About how many bits of each byte look random. Features crowd around one value, and have moderate sizes."""
+    # Zeros are zeros in every type, and tell nothing.
+    if not (others := values[values != 0]).size:
+        return 0
+    share = others.size / values.size
     if name.startswith("float"):
         # The logarithm of silence may be infinite, but in 16 bits that is more often an integer's pattern.
-        if name == "float16" and not np.isfinite(values).all():
+        if name == "float16" and not np.isfinite(others).all():
             return math.inf
-        is_moderate = (np.abs(values) >= 1e-3) & (np.abs(values) <= 3e4)
-        return 2 + 10 * float(np.mean(~is_moderate))
-    needed = np.log2(np.abs(values - np.median(values)) + 1) + 1.5
+        # Most patterns of 16 bits are moderate numbers, so more is asked of those.
+        is_moderate = (np.abs(others) >= 1e-3) & (np.abs(others) <= (300 if name == "float16" else 3e4))
+        return share * (2 + 10 * float(np.mean(~is_moderate)))
+    needed = np.where(values == 0, 0, np.log2(np.abs(values - np.median(others)) + 1) + 1.5)
     # Read in too narrow a type, high and low bytes take turns.
     turns = np.ptp([needed[start::4].mean() for start in range(min(4, len(needed)))])
     return float(needed.mean() / _width(name) + 0.3 * turns)
+
+
+def _byte_type(data: bytes) -> str:
+    """Signed or not: read wrongly, a coefficient leaps by 256 from one frame to the next as it crosses the ends."""
+
+    def least_change(name: str) -> float:
+        values = _values(name, data[:_BYTES_COMPARED])
+        widths = range(1, min(_WIDEST_FRAME, len(values) // 2) + 1)
+        return min((float(np.square(values[width:] - values[:-width]).mean()) for width in widths), default=0)
+
+    return min(("int8", "uint8"), key=least_change)

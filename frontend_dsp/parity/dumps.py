@@ -71,15 +71,17 @@ def parse_dump(
         if PurePath(name).suffix.lower() in (".npy", ".npz"):
             raise DumpError("it is not a NumPy file; write it with numpy.save, or give it another suffix")
         raw_type = raw_type or _RAW_SUFFIXES.get(PurePath(name).suffix.lower())
-        if raw_type is None and (text := _as_text(data)) is not None:
+        if raw_type is None and (text := _as_text(data, expected_size)) is not None:
             return _from_text(text, key, audio_name, expected_size)
         return _from_raw(data, raw_type, expected_size)
     except DumpError as error:
         raise DumpError(f"cannot use the dump {name}: {error}") from None
 
 
-def _as_text(data: bytes) -> str | None:
+def _as_text(data: bytes, expected_size: int) -> str | None:
     """None for binary. A console log may hold some line noise."""
+    if len(data) == expected_size and (not data.isascii() or sum(map(data.count, b"0123456789")) < len(data) / 4):
+        return None  # A byte for each value, which may all lie among the letters.
     if data.count(0) <= len(data) / 20:
         data = data.replace(b"\0", b"")
     try:
