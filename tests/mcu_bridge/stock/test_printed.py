@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from mcu_bridge import ConsoleLine, StockFirmware, StockReader, Verdict
 from tests.rigs.signals import split
-from tests.rigs.stock import LOGS, gap9_loop
+from tests.rigs.stock import LOGS, PREFIXES, gap9_loop
 
 SIZES = st.lists(st.integers(1, 300), min_size=1, max_size=5)
 
@@ -30,7 +30,7 @@ def test_every_log_reads_the_same_however_it_is_saved_and_split(name, sizes, end
 
 
 @pytest.mark.parametrize("name", LOGS)
-@pytest.mark.parametrize("wrap", ["\x1b[1;32m{}\x1b[0m", "12:01:02.345 -> {}"])
+@pytest.mark.parametrize("wrap", PREFIXES.values(), ids=PREFIXES)
 def test_colours_and_a_monitors_timestamps_change_nothing(name, wrap):
     text = "\n".join(map(wrap.format, LOGS[name].text.splitlines()))
     assert list(map(winner, read(text.encode())[1])) == LOGS[name].printed
@@ -43,6 +43,23 @@ def test_numbers_become_shares_and_seconds():
     assert read(block)[1] == [Verdict(labels=("hey you", "noise"), scores=(0.25, 0.75), inference_ms=0.75)]
     (verdict,) = read(gap9_loop("up").encode())[1]
     assert verdict.score == verdict.scores[4] == pytest.approx(0.97, abs=0.03)
+
+
+def test_espressifs_scores_are_shares_already():
+    assert read(b"Detected     yes, score: 0.95\r\n")[1] == [Verdict("yes", 0.95)]
+    assert read(b"Heard no (1.0000) @900ms\r\n")[1] == [Verdict("no", 1.0, time=0.9, is_event=True)]
+    assert read(b"Heard no (1) @900ms\r\n")[1][0].score == 1 / 255
+
+
+def test_a_bare_word_from_other_firmware_is_only_text():
+    log = LOGS["edge impulse"]
+    reader, verdicts, _ = read((log.text + "on\nDetected: something\n").encode())
+    assert (reader.firmware, list(map(winner, verdicts))) == (log.firmware, log.printed)
+
+
+@pytest.mark.parametrize("line", ["Softmax", "yes please", "LED on", "Detected: W25Q64", "Flash Detected: none"])
+def test_chatter_is_no_word(line):
+    assert read(line.encode())[1] == []
 
 
 def test_scores_with_a_lost_line_are_not_shown_under_the_wrong_labels():
