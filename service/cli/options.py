@@ -42,13 +42,20 @@ DataOption = Annotated[
 ModelOption = Annotated[
     Path | None,
     typer.Option(
-        "--model", "-m", callback=named_model, help="An ONNX model, or commands-v1.", show_default="the shipped model"
+        "--model",
+        "-m",
+        callback=named_model,
+        help="An .onnx or .tflite model, a microWakeWord .json, or commands-v1.",
+        show_default="the shipped model",
     ),
 ]
 ConfigOption = Annotated[
-    Path | None, typer.Option("--config", "-c", help="The training front end, for a plain ONNX file.")
+    Path | None,
+    typer.Option("--config", "-c", help="The training front end of a plain model: a file, or a preset's name."),
 ]
-LabelsOption = Annotated[Path | None, typer.Option("--labels", help="A label a line, for a plain ONNX file.")]
+LabelsOption = Annotated[
+    Path | None, typer.Option("--labels", help="For a plain model: a file with a label a line, or a,b,c.")
+]
 ProviderOption = Annotated[
     str | None, typer.Option("--provider", help="The onnxruntime provider: cpu, cuda, coreml, ...", show_default="cpu")
 ]

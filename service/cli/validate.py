@@ -58,7 +58,7 @@ def validate(
     board: BoardOptions = NO_BOARD,
     against: Annotated[
         Path | None,
-        typer.Option(callback=named_model, help="A second model, or a plain ONNX file with the same input."),
+        typer.Option(callback=named_model, help="A second model, or a plain .onnx or .tflite with the same input."),
     ] = None,
     random: Annotated[int | None, typer.Option(min=1, max=100_000, metavar="N", help="In place of a dataset.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="For --random.")] = 0,

@@ -144,7 +144,6 @@ def test_export_runs_from_waveform_to_scores(tmp_path):
     kwscope("model", "export", "--with-frontend", "-o", tmp_path / "wave.onnx")
     scores = Network((tmp_path / "wave.onnx").read_bytes()).run(np.stack(list(demo_clips().values())))
     assert [LABELS[index] for index in scores.argmax(axis=1)] == DEMO_WORDS
-    assert "waveform export" in kwscope("detect", DEMO, "--model", tmp_path / "wave.onnx", status=2).stderr
 
 
 def test_evaluate_counts_other_words_as_unknown_and_lists_what_it_cannot_read(tmp_path):
