@@ -37,6 +37,6 @@ def emptied(server):
     """For the next test on a server that several share."""
     for take in server.http.get("/api/takes").json():
         server.http.delete(f"/api/takes/{take['id']}")
-    for action in ("delete", "erase"):
+    for action in ("delete", "erase", "forget"):
         server.http.post("/api/samples/actions", json={"action": action, "where": {}}).raise_for_status()
     return server

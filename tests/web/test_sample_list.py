@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.rigs.browser import REFUSED, visit
 from tests.rigs.sample_audio import spoken_yes, wav, word
 from tests.rigs.server import serve
-from tests.web.collecting import emptied, labels, stored
+from tests.web.collecting import emptied, labels, relabel, stored
 from tests.web.dashboard import button, connected, panel, slider
 
 
@@ -83,4 +83,74 @@ def test_export_takes_what_the_list_shows(page):
         button(page, "Export").click()
     names = zipfile.ZipFile(download.value.path()).namelist()
     assert sorted(name.split("/")[0] for name in names if name.endswith(".wav")) == ["left", "up"]
-    expect(panel(page, "Dataset")).to_contain_text("Export takes what the list shows: speaker “ana”")
+    expect(panel(page, "Dataset")).to_contain_text("Export takes only the list: speaker “ana”")
+
+
+def test_a_label_that_the_model_disputes_is_not_called_good(page):
+    first = panel(page, "Samples").get_by_role("listbox").get_by_role("option").first
+    expect(first).to_contain_text("Good")
+    relabel(page, "no")
+    expect(first).to_contain_text("Model hears “yes”")
+    expect(first).not_to_contain_text("Good")
+
+
+def test_an_undo_that_cannot_be_done_says_so_and_leaves_the_only_copy(page, server):
+    relabel(page, "stop")
+    expect(labels(page).first).to_have_text("stop")
+    labels(page).last.click()
+    expect(panel(page, "Sample")).to_contain_text("samples/left")
+    slider(page, "Trim from").press("PageUp")
+    button(page, "Trim").click()
+    expect(panel(page, "Samples")).to_contain_text("0.9 s")
+    server.http.post("/api/samples/actions", json={"action": "erase", "where": {}}).raise_for_status()
+    button(page, "Undo").click()
+    expect(notices(page).get_by_role("alert")).to_be_visible()
+    expect(notices(page)).not_to_contain_text("Undone")
+    page.keyboard.press("u")
+    expect(notices(page)).to_contain_text("Undone: the last relabelling")
+    assert sorted(sample["label"] for sample in stored(server)) == ["left", "right", "up", "yes"]
+
+
+def test_missing_files_are_told_of_listed_and_forgotten_only_when_asked(page, server):
+    (server.data / stored(server, label="up")[0]["path"]).unlink()
+    button(page, "Rescan").click()
+    expect(page.get_by_role("list", name="Warnings")).to_contain_text("missing")
+    expect(labels(page)).to_have_count(3)
+    page.get_by_label("Filter by quality").select_option("missing=true")
+    expect(labels(page)).to_have_text(["up"])
+    expect(panel(page, "Sample")).to_contain_text("File missing")
+    expect(button(page, "Export")).to_be_disabled()
+    expect(button(page, "Play")).to_be_hidden()
+    button(page, "Forget").click()
+    assert len(stored(server, missing=True)) == 1
+    button(page, "Forget for good").click()
+    expect(labels(page)).to_have_count(0)
+
+
+def import_zip(page, path, files):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    panel(page, "Dataset").locator("[type=file]").set_input_files(path)
+
+
+def test_a_zip_of_any_size_is_imported(page, tmp_path):
+    import_zip(page, tmp_path / "big.zip", {"down/cy_nohash_0.wav": wav(word(7)), "notes.bin": bytes(70_000_000)})
+    expect(labels(page)).to_contain_text(["down"])
+
+
+def test_files_without_a_label_are_asked_about(page, tmp_path):
+    import_zip(page, tmp_path / "bare.zip", {"take.wav": wav(word(7))})
+    expect(page.get_by_role("dialog")).to_contain_text("it has no label")
+    page.get_by_label("Take the missing labels from").select_option("label")
+    page.get_by_role("dialog").get_by_label("Label", exact=True).fill("hum")
+    button(page, "Import again").click()
+    expect(labels(page)).to_contain_text(["hum"])
+
+
+def test_importing_again_for_missing_labels_stores_no_other_file_twice(page, server, tmp_path):
+    import_zip(page, tmp_path / "mixed.zip", {"take.wav": wav(word(7)), "down/cy_nohash_0.wav": wav(word(8))})
+    expect(page.get_by_label("Take the missing labels from").get_by_role("option")).to_have_count(1)
+    button(page, "Import again").click()
+    expect(notices(page)).to_contain_text("Imported 1 sample; 1 there already.")
+    assert (len(stored(server)), len(stored(server, labelled_by="model"))) == (6, 1)

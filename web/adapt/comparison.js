@@ -11,7 +11,8 @@ const DOWNLOADS = { model: "Model", plain: "Plain ONNX", layer: "Layer as C" };
 const tenths = (share) => `${(100 * share).toFixed(1)}%`;
 
 export function comparisonCard() {
-  const [running, body] = [h("div.stack"), h("div.stack")];
+  const switches = h("div.segments", { role: "group", "aria-label": "Running model", hidden: true });
+  const [running, body] = [h("p.adapted-runs", { role: "status", hidden: true }), h("div.stack")];
   let [shown, newest] = [null, null];
 
   /** A new result; else the running model's own; else the one on show, so that switching back and forth keeps it. */
@@ -28,27 +29,26 @@ export function comparisonCard() {
     shown = pick(results);
     showRunning(original, state.status?.model.name, shown?.runs ?? null);
     showResult(shown ? { ...shown, runs: null } : null);
-    for (const button of body.querySelectorAll(".segments button"))
-      button.setAttribute("aria-pressed", button.value === shown.runs);
+    for (const button of switches.children) button.setAttribute("aria-pressed", button.value === shown.runs);
   }
 
   const showRunning = whenChanged((original, name, runs) => {
     const goBack = runs !== "adapted" && h("button", { onclick: () => runModel(original) }, `Run ${original}`);
     const text = `An adapted model is running: ${name}, made from ${original}. Adapting again builds on it.`;
-    fill(running, original && h("p.adapted-runs", { role: "status" }, h("span", {}, text), goBack));
+    fill(running, original && [h("span", {}, text), goBack]);
     running.hidden = !original;
   });
 
   const showResult = whenChanged((result) => {
+    fill(switches, result && [switchButton("Original", result.model), switchButton("Adapted", result.name)]);
+    switches.hidden = !result;
     if (!result) return fill(body, h("p.hint", {}, "Adapt to see the model before and after. The original is kept."));
-    const switches = [switchButton("Original", result.model), switchButton("Adapted", result.name)];
     const heldOut = `${counted(result.held_out_clips, "clip")}, held out by ${result.held_out_by}`;
     const when = new Date(result.made * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
     const link = ([form, name]) =>
       h("a", { href: `/api/adapt/${form}?${new URLSearchParams({ name: result.name })}`, download: true }, name);
     return fill(
       body,
-      h("div.segments", { role: "group", "aria-label": "Running model" }, switches),
       table(result),
       h("p.hint", {}, `Trained on ${counted(result.training_clips, "clip")} (${when}); judged on ${heldOut}.`),
       result.caveats.map((caveat) => h("p.callout.warn", {}, icon("warning"), sentence(caveat))),
@@ -56,9 +56,8 @@ export function comparisonCard() {
     );
   });
 
-  running.hidden = true;
   showResult(null);
-  return { element: card("outcome", "3. Compare, and switch", null, running, body), show };
+  return { element: card("outcome", "3. Compare, and switch", null, switches, running, body), show };
 }
 
 function runModel(name) {

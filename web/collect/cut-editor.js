@@ -129,7 +129,8 @@ export function cutEditor(take, envelope, { words = [], saved, single = false, f
     label.placeholder = single ? "What was really said" : `${cut.suggested ?? "Ask the model"} (model-labelled)`;
     setText(time, `${cut.start.toFixed(2)} s`);
     const opinion = heard.get(cut.start);
-    showNote(edits.hasGap(cut), opinion?.toLowerCase() === nameOf(cut).toLowerCase() ? null : opinion, edits.wordDue(cut));
+    const agrees = opinion?.toLowerCase() === nameOf(cut).toLowerCase();
+    showNote(edits.hasGap(cut), !agrees && opinion, edits.wordDue(cut));
   }
 
   async function askModel() {

@@ -6,9 +6,9 @@ import { sentence } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { notify, notifyError } from "../core/notices.js";
 import { describeFilter, filter } from "./filter.js";
+import { importZip } from "./importing.js";
 import { counted } from "./samples.js";
 
-const MOST_MEGABYTES = 64;
 const FORMATS = {
   "speech-commands": "Speech Commands",
   "edge-impulse": "Edge Impulse",
@@ -27,21 +27,15 @@ const menu = (label, choices) =>
 export function datasetPanel() {
   const [format, split, folder] = [menu("Export format", FORMATS), menu("Split", SPLITS), h("code.folder")];
   const goodOnly = h("input", { type: "checkbox" });
-  const picker = h("input", {
-    type: "file",
-    accept: ".zip",
-    hidden: true,
-    onchange: () => importZip().catch(notifyError),
-  });
-
+  const picker = h("input", { type: "file", accept: ".zip", hidden: true, onchange: importPicked });
   const exportButton = h("button", { onclick: () => exportZip().catch(notifyError) }, icon("download"), "Export");
   const scope = h("p.hint", { role: "status" });
 
   function showScope() {
-    [exportButton.disabled, goodOnly.disabled] = [Boolean(filter.deleted), Boolean(filter.flag)];
+    [exportButton.disabled, goodOnly.disabled] = [Boolean(filter.missing), Boolean(filter.flag)];
     if (filter.flag) goodOnly.checked = false;
-    const chosen = describeFilter() && `Export takes what the list shows: ${describeFilter()}.`;
-    setText(scope, filter.deleted ? "The trash cannot be exported." : chosen);
+    const chosen = describeFilter() && `Export takes only the list: ${describeFilter()}.`;
+    setText(scope, filter.missing ? "Missing files cannot be exported." : chosen);
   }
 
   async function exportZip() {
@@ -54,17 +48,10 @@ export function datasetPanel() {
     notify([`Exporting ${counted(plan.samples)}.`, ...plan.warnings.map(sentence)].join(" "));
   }
 
-  async function importZip() {
+  function importPicked() {
     const [file] = picker.files;
     picker.value = "";
-    if (!file) return;
-    if (file.size > MOST_MEGABYTES * 1e6)
-      throw new Error(`“${file.name}” is over ${MOST_MEGABYTES} MB; use “kwscope samples import”`);
-    notify(`Importing “${file.name}”…`, { key: "import" });
-    const { imported, already_there: known, refused } = await request("POST", "/api/samples/import", file);
-    notify(`Imported ${counted(imported)}${known ? `; ${known} were there already` : ""}.`, { key: "import" });
-    if (refused.length) notify(`Left out ${counted(refused.length, "file")}. ${refused[0]}`, { kind: "error" });
-    emit("samples");
+    if (file) importZip(file);
   }
 
   const rescan = () => request("POST", "/api/samples/scan").then(() => emit("samples"), notifyError);
@@ -77,13 +64,13 @@ export function datasetPanel() {
     folder,
     format,
     h("div.pair", {}, split, h("label.tick", {}, goodOnly, "Good only")),
+    scope,
     h(
       "div.row.halves",
       {},
       h("button", { onclick: () => picker.click(), title: "A zip of clips" }, icon("upload"), "Import"),
       exportButton,
     ),
-    scope,
     picker,
   );
 }

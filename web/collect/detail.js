@@ -29,15 +29,8 @@ export function detailPanel() {
   const trimButton = h("button", { onclick: applyTrim }, icon("cut"), "Trim");
   const play = h("button", { onclick: hear }, icon("play"), "Play");
   const [title, span, history] = [h("div.row.sample-title"), h("span.value.push"), h("div")];
-  const body = h(
-    "div.stack",
-    { hidden: true },
-    title,
-    surface.element,
-    h("div.edges", {}, from, to),
-    h("div.row", {}, play, trimButton, span),
-    history,
-  );
+  const [edges, tools] = [h("div.edges", {}, from, to), h("div.row", {}, play, trimButton, span)];
+  const body = h("div.stack", { hidden: true }, title, surface.element, edges, tools, history);
   const nothing = h("p.hint", {}, "A sample's waveform and features appear here.");
 
   function hear() {
@@ -45,11 +38,11 @@ export function detailPanel() {
   }
 
   async function applyTrim() {
-    const [trimmed, edges] = [sample, kept()];
+    const [trimmed, times] = [sample, kept()];
     // At once, so that a second press finds nothing to trim.
     setEdges(0, to.max);
-    await trim(trimmed, ...edges).catch((error) => {
-      if (sample?.id === trimmed.id) setEdges(...edges);
+    await trim(trimmed, ...times).catch((error) => {
+      if (sample?.id === trimmed.id) setEdges(...times);
       notifyError(error);
     });
   }
@@ -89,10 +82,11 @@ export function detailPanel() {
     context.globalAlpha = 1;
   }
 
-  const loadPicture = whenChanged(async (id, digest) => {
+  const loadPicture = whenChanged(async (id, digest, isMissing) => {
     envelope = features = null;
     from.max = to.max = (Math.ceil(sample.seconds / STEP_SECONDS) * STEP_SECONDS).toFixed(2);
     [from.value, to.value] = [0, to.max];
+    if (isMissing) return;
     // A sample that has just gone leaves the list too.
     const picture = await request("GET", `/api/samples/${id}/picture`).catch(() => null);
     if (!picture || sample?.id !== id || sample.digest !== digest) return;
@@ -112,7 +106,8 @@ export function detailPanel() {
     sample = shown;
     [body.hidden, nothing.hidden] = [!sample, Boolean(sample)];
     if (!sample) return;
-    loadPicture(sample.id, sample.digest);
+    loadPicture(sample.id, sample.digest, sample.missing);
+    for (const part of [surface.element, edges, tools]) part.hidden = sample.missing;
     showTrim();
     fill(title, h("bdi", {}, labelName(sample.label)), qualityBadges(sample));
     fill(history, facts(historyOf(sample).filter(([, value]) => value)));

@@ -39,7 +39,8 @@ export function labelInput(attributes = {}) {
   return h("input", { type: "text", list: LABEL_LIST, autocomplete: "off", spellcheck: "false", ...attributes });
 }
 
-export function qualityBadges({ flags, heard, labelled_by: labeller }) {
+export function qualityBadges({ flags, heard, labelled_by: labeller, missing }) {
+  if (missing) return h("span.badge.bad", {}, "File missing");
   const name = (flag) => (flag === "model_disagrees" ? `Model hears “${heard}”` : FLAG_NAMES[flag]);
   return [
     flags.map((flag) => h(SERIOUS.includes(flag) ? "span.badge.bad" : "span.badge.warn", {}, name(flag))),

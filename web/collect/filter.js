@@ -13,6 +13,7 @@ const STATES = {
   ...Object.fromEntries(Object.entries(FLAG_NAMES).map(([flag, name]) => [`flag=${flag}`, name])),
   "labelled_by=model": "Model-labelled",
   "deleted=true": "In the trash",
+  "missing=true": "Missing files",
 };
 const GROUPS = { label: "labels", speaker: "speakers", device: "devices", split: "splits" };
 
@@ -64,7 +65,7 @@ export function filterBar() {
   );
   quality.onchange = () => {
     const wanted = Object.fromEntries(new URLSearchParams(quality.value));
-    setFilter({ flag: undefined, labelled_by: undefined, deleted: undefined, ...wanted });
+    setFilter({ flag: undefined, labelled_by: undefined, deleted: undefined, missing: undefined, ...wanted });
   };
   addShortcut({ keys: ["F"], description: "Go to the filters", run: () => menus[0].focus(), page: "collect" });
   return h("div.filters", {}, menus, quality);

@@ -102,7 +102,7 @@ export function listPanel() {
   }
 
   function play() {
-    if (samples[cursor]) playAudio(audioOf(samples[cursor]), list.children[cursor]);
+    if (samples[cursor]?.missing === false) playAudio(audioOf(samples[cursor]), list.children[cursor]);
   }
 
   function tick() {

@@ -87,7 +87,8 @@ export function recordPanel(stage) {
     mode = chosen;
     modeButtons.forEach((button, index) => button.setAttribute("aria-pressed", MODES[index] === mode));
     for (const [name, element] of Object.entries(fields)) element.hidden = !mode.asks.includes(name);
-    for (const control of form.elements) control.disabled = Boolean(session) && !(control === speaker && session.rename);
+    const changeable = session?.rename && speaker;
+    for (const control of form.elements) control.disabled = Boolean(session) && control !== changeable;
     count.disabled ||= fields.count.hidden;
     seconds.disabled ||= fields.seconds.hidden;
     const { board, model } = state.status ?? {};

@@ -39,15 +39,17 @@ export function takeReview(take, envelope, claim, onEnd) {
 
   const options = { words: review.words, saved: review.cuts, onChange, fixed: Boolean(label) };
   const editor = cutEditor(label ? { ...take, cuts: [] } : take, envelope, options);
-  const play = h("button", { onclick: () => playAudio(cutAudio(take, 0, take.seconds), play) }, icon("play"), "Play all");
+  const playAll = () => playAudio(cutAudio(take, 0, take.seconds), play);
+  const play = h("button", { onclick: playAll }, icon("play"), "Play all");
   const discard = () => claim.end(() => dropTake(take)).then(() => onEnd(null));
+  const discardButton = h("button", { onclick: discard }, "Discard");
   const element = h(
     "div.stack",
     {},
     editor.element,
     !label && h("p.hint", {}, ADVICE),
     problem,
-    h("div.row", {}, play, !label && editor.buttons, h("button.push", { onclick: discard }, "Discard"), keep),
+    h("div.row", {}, play, !label && editor.buttons, h("div.row.push", {}, discardButton, keep)),
   );
   const title = h("h2", {}, `Take of ${clock(take.seconds)} by `, speaker);
   const showSpeaker = () => setText(speaker, review.speaker);

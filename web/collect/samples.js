@@ -1,6 +1,7 @@
 // Changing stored samples. Each change emits "samples" on the bus, and most can be undone.
 import { request } from "../core/api.js";
 import { emit } from "../core/bus.js";
+import { sentence } from "../core/format.js";
 import { notify } from "../core/notices.js";
 
 export const NOISE = "_background_noise_";
@@ -13,81 +14,67 @@ export const FLAG_NAMES = {
   duplicate: "Duplicate",
   model_disagrees: "Model disagrees",
 };
+/** Each has the server's `token`, and says `what` it takes back. */
 const undoSteps = [];
+let lastChange = Promise.resolve();
 
 export const labelName = (label) => (label === NOISE ? "Background noise" : label === TALK ? "Talk" : label);
 export const counted = (count, noun = "sample") => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const audioOf = (sample) => `/api/samples/${sample.id}/audio`;
 export const canUndo = () => undoSteps.length > 0;
-const idsOf = (samples) => samples.map(({ id }) => id);
 
-/** `which` is `{ ids }` or `{ where }`. Resolves to the ids that changed. */
-async function act(action, which) {
-  return (await request("POST", "/api/samples/actions", { action, ...which })).ids;
-}
-
-let lastChange = Promise.resolve();
-
-/** `change`, made to wait for those before it: an Undo must not overtake what it is meant to undo. */
+/** An Undo must not overtake what it is meant to undo, so each change waits for those before it. */
 function inTurn(change) {
-  return (...values) => {
-    const result = lastChange.then(() => change(...values));
-    lastChange = result.catch(() => null).then(() => emit("samples"));
-    return result;
-  };
+  const result = lastChange.then(change);
+  lastChange = result.catch(() => null).then(() => emit("samples"));
+  return result;
 }
 
-function done(message, step) {
-  if (step) undoSteps.push(step);
-  notify(step ? `${message} U undoes it.` : message, { key: "samples" });
+function done(message, token, what) {
+  if (token) undoSteps.push({ token, what });
+  notify(token ? `${message} U undoes it.` : message, { key: "samples" });
 }
 
-/** A second press, which finds its samples gone already, neither hides the first one's notice nor adds a step. */
-function moving(action, opposite, says, undone) {
-  return inTurn(async (which) => {
-    const ids = await act(action, which);
-    const run = async () => undone(counted((await act(opposite, { ids })).length));
-    if (ids.length) done(says(counted(ids.length)), run);
+function warn(warnings) {
+  if (warnings.length) notify(warnings.map(sentence).join(" "), { kind: "error", key: "unchanged" });
+}
+
+/** `which` is `{ ids }` or `{ where }`. `says` makes the notice from the number of samples that changed. */
+function act(action, which, what, says) {
+  return inTurn(async () => {
+    const { ids, undo: token, warnings } = await request("POST", "/api/samples/actions", { action, ...which });
+    if (ids.length || !warnings.length) done(says(counted(ids.length)), token, what);
+    warn(warnings);
   });
 }
 
-const trashed = (samples) => `${samples} went to the trash`;
-const restored = (samples) => `${samples} came back from the trash`;
-export const remove = moving("delete", "restore", (samples) => `Moved ${samples} to the trash.`, restored);
-export const restore = moving("restore", "delete", (samples) => `Restored ${samples}.`, trashed);
+export const remove = (which) => act("delete", which, "deletion", (some) => `Moved ${some} to the trash.`);
+export const restore = (which) => act("restore", which, "restoring", (some) => `Restored ${some}.`);
+export const erase = (which) => act("erase", which, null, (some) => `Erased ${some} for good.`);
+export const forget = (which) => act("forget", which, null, (some) => `Forgot ${some}.`);
+export const confirmLabels = (which) =>
+  act("confirm", which, "confirmation", (some) => `Confirmed the label of ${some}.`);
+export const checkWithModel = (which) => act("check", which, null, (some) => `Asked the model about ${some}.`);
+export const relabel = (which, label) =>
+  act("relabel", { ...which, label }, "relabelling", (some) => `Relabelled ${some} as “${label}”.`);
 
-export const erase = inTurn(async (which) => done(`Erased ${counted((await act("erase", which)).length)} for good.`));
-
-export const relabel = inTurn(async (samples, label) => {
-  const ids = await act("relabel", { ids: idsOf(samples), label });
-  done(`Relabelled ${counted(ids.length)} as “${label}”.`, async () => {
-    let count = 0;
-    for (const old of samples.filter(({ id }) => ids.includes(id)))
-      count += (await act("relabel", { ids: [old.id], label: old.label, labelled_by: old.labelled_by })).length;
-    return `${counted(count)} got the earlier label back`;
+export function trim(sample, start, stop) {
+  return inTurn(async () => {
+    const { undo: token } = await request("POST", `/api/samples/${sample.id}/trim`, { start, stop });
+    done("Trimmed; the original is in the trash.", token, "trim");
   });
-});
+}
 
-export const confirmLabels = inTurn(async (samples) =>
-  done(`Confirmed the label of ${counted((await act("confirm", { ids: idsOf(samples) })).length)}.`),
-);
-
-export const checkWithModel = inTurn(async (samples) =>
-  done(`Asked the model about ${counted((await act("check", { ids: idsOf(samples) })).length)}.`),
-);
-
-export const trim = inTurn(async (sample, start, stop) => {
-  const trimmed = await request("POST", `/api/samples/${sample.id}/trim`, { start, stop });
-  done("Trimmed; the original is in the trash.", async () => {
-    await act("restore", { ids: [sample.id] });
-    await act("delete", { ids: [trimmed.id] });
-    return "the untrimmed sample is back";
+export function undo() {
+  return inTurn(async () => {
+    const step = undoSteps.pop();
+    if (!step) return done("There is nothing to undo.");
+    const { warnings } = await request("POST", "/api/samples/undo", { undo: step.token }).catch((error) => {
+      // A step that can never be taken back must not block those before it.
+      if (error.status !== 404) undoSteps.push(step);
+      throw error;
+    });
+    done(`${warnings.length ? "Partly undone" : "Undone"}: the last ${step.what}.`);
+    return warn(warnings);
   });
-});
-
-export const undo = inTurn(async () => {
-  if (!canUndo()) return done("There is nothing to undo.");
-  const outcome = await undoSteps.at(-1)();
-  undoSteps.pop();
-  return done(`Undone: ${outcome}.`);
-});
+}

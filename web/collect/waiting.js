@@ -7,7 +7,8 @@ import { clock } from "./takes.js";
 
 function describe({ label, review, seconds, state }) {
   const what = `${label ? labelName(label) : "A long take"}${review ? ` by ${review.speaker}` : ""}`;
-  return state === "recording" ? `${what} is being recorded elsewhere.` : `${what}, ${clock(seconds)}, is open elsewhere or was left unsaved.`;
+  if (state === "recording") return `${what} is being recorded elsewhere.`;
+  return `${what}, ${clock(seconds)}, is open elsewhere or was left unsaved.`;
 }
 
 /** `open` gets the take that the user picks, as it is by then. */

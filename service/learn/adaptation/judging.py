@@ -116,7 +116,7 @@ class Judge:
 
     def _caveats(self, accuracy: Sequence[dict[str, Any]]) -> list[str]:
         found = [
-            f"{row['words']}: only {row['clips']} held out, so each clip is {100 / row['clips']:.0f} points in quiet"
+            f"the held-out clips of {row['words']} are only {row['clips']}, so each is {100 / row['clips']:.0f} points"
             for row in accuracy
             if row["in"] == "quiet" and row["clips"] < _FEW_CLIPS
         ]
