@@ -5,7 +5,10 @@ import ctypes.util
 import os
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
+
+import soundfile
 
 from tests.rigs.needs import missing, program
 from tests.rigs.server import wait_until
@@ -51,6 +54,26 @@ class SoundServer:
 
     def play(self, path):
         subprocess.run([self._player, "-d", "mic", str(path)], env={**os.environ, **self.env}, check=True)
+
+    @contextlib.contextmanager
+    def playing(self, path):
+        """On a loop."""
+        audio, rate = soundfile.read(path, dtype="int16", always_2d=True)
+        command = [self._player, "-d", "mic", "--raw", f"--rate={rate}", f"--channels={audio.shape[1]}"]
+
+        def feed():
+            with contextlib.suppress(BrokenPipeError):
+                while True:
+                    player.stdin.write(audio.tobytes())
+
+        with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, env={**os.environ, **self.env}) as player:
+            feeder = threading.Thread(target=feed)
+            feeder.start()
+            try:
+                yield
+            finally:
+                player.kill()
+                feeder.join()
 
 
 @contextlib.contextmanager

@@ -1,12 +1,12 @@
 import pytest
 
-from tests.rigs.browser import chromium
+from tests.rigs.browser import open_browser
 from tests.web.dashboard import write_loudness_model
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as running:
+    with open_browser() as running:
         yield running
 
 

@@ -4,7 +4,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from tests.rigs.browser import UNREACHABLE, chromium, visit
+from tests.rigs.browser import UNREACHABLE, open_browser, visit
 from tests.rigs.server import messages, serve, wait_until
 from tests.web.dashboard import BURST, RATE, button, connected, history, panel
 
@@ -21,7 +21,8 @@ AudioContext.prototype.createMediaStreamSource = function (stream) {
 
 
 def refusal(name):
-    return f"navigator.mediaDevices.getUserMedia = async () => {{ throw new DOMException('', '{name}'); }}"
+    return f"""if (navigator.mediaDevices)
+      navigator.mediaDevices.getUserMedia = async () => {{ throw new DOMException("", "{name}"); }}"""
 
 
 def is_capturing(page):
@@ -32,7 +33,7 @@ def is_capturing(page):
 def browser(tmp_path_factory):
     path = tmp_path_factory.mktemp("microphone") / "burst.wav"
     soundfile.write(path, BURST, RATE, "PCM_16")
-    with chromium(microphone=path) as running:
+    with open_browser(microphone=path) as running:
         yield running
 
 
@@ -80,8 +81,11 @@ def test_device_choice_a_paused_context_and_an_ended_track(browser, server):
     with visit(browser, server.url, script=SPY) as page:
         rate = wait_until(lambda: page.evaluate("contexts[0]?.sampleRate"))
         expect(panel(page, "Level")).to_contain_text(f"{rate / 1000:g} kHz")
-        page.get_by_role("combobox", name="Browser microphone").select_option(label="Fake Audio Input 2")
-        wait_until(lambda: server.status()["source"]["name"] == "Fake Audio Input 2")
+        devices, first_stream = page.get_by_role("combobox", name="Browser microphone"), wait_for_browser(server)
+        name = devices.get_by_role("option").last.text_content()
+        devices.select_option(label=name)
+        wait_for_browser(server, other_than=first_stream)
+        assert server.status()["source"]["name"] == name
 
         page.evaluate("contexts.at(-1).suspend()")
         button(page, "Start listening").click()

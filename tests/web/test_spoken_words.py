@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from service.detection.listener import detect
 from service.locations import FIRST_MODEL, SHIPPED_MODEL
 from service.models.model import load_model
-from tests.rigs.browser import chromium, visit
+from tests.rigs.browser import open_browser, visit
 from tests.rigs.needs import reference
 from tests.rigs.server import DEMO, DEMO_WORDS, serve, wait_until
 from tests.rigs.sound_server import sound_server
@@ -72,7 +72,11 @@ def recording(request, tmp_path):
 
 def test_without_sound_hardware_the_page_offers_the_demo_and_it_fires(tmp_path):
     (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
-    with serve(env={"PYTHONPATH": str(tmp_path)}) as server, chromium() as browser, visit(browser, server.url) as page:
+    with (
+        serve(env={"PYTHONPATH": str(tmp_path)}) as server,
+        open_browser() as browser,
+        visit(browser, server.url) as page,
+    ):
         keyword = panel(page, "Last keyword")
         expect(keyword).to_contain_text("No audio input")
         expect(keyword).to_contain_text("libportaudio2")
@@ -92,7 +96,7 @@ def test_the_computers_and_the_browsers_microphone(recording):
         sound_server() as sound,
         serve(env=sound.env) as mic_server,
         serve("--source", "browser") as browser_server,
-        chromium(microphone=recording.path) as browser,
+        open_browser(microphone=recording.path) as browser,
         visit(browser, mic_server.url, viewport=SMALL) as mic_page,
         visit(browser, browser_server.url, viewport=SMALL) as browser_page,
     ):
@@ -118,7 +122,7 @@ def test_words_under_talk_reach_the_page_through_the_browsers_microphone(tmp_pat
     recording = Recording(tmp_path / "crowd.wav", audio, DEMO_WORDS, allowed_errors=1)
     with (
         serve("--source", "browser") as server,
-        chromium(microphone=recording.path) as browser,
+        open_browser(microphone=recording.path) as browser,
         visit(browser, server.url, viewport=SMALL) as page,
     ):
         wait_until(lambda: recording.is_on(page), PASSES * recording.seconds)

@@ -4,7 +4,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from tests.rigs.board import pty
-from tests.rigs.browser import chromium, visit
+from tests.rigs.browser import open_browser, visit
 from tests.rigs.pulp import adaptation_log
 from tests.rigs.server import serve, wait_until
 from tests.web.dashboard import BURST, RATE, connected, panel
@@ -16,7 +16,7 @@ def test_the_presenter_view_follows_an_adaptation_then_falls_back_and_returns(tm
     with (
         pty() as far_end,
         serve("--model", bang_model, "--board", far_end.port, "--firmware", "gap9") as server,
-        chromium(microphone=tmp_path / "bang.wav") as browser,
+        open_browser(microphone=tmp_path / "bang.wav") as browser,
         visit(browser, server.url) as page,
     ):
 
