@@ -50,7 +50,7 @@ def serve(
         typer.Option(
             "--model",
             "-m",
-            help="An ONNX model, or a folder of them. The page offers the others of its folder.",
+            help="A model, or a folder of them. The page offers the others of its folder.",
             show_default="the shipped model",
         ),
     ] = None,
@@ -76,7 +76,8 @@ def serve(
     no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
 ) -> None:
     """Listen, and show keywords on a dashboard."""
-    from service.live.model_choices import ModelChoices
+    from service.live.model_choices import ModelChoices, ModelFile
+    from service.live.model_watch import watching_model_file
     from service.live.saved_settings import SavedSettings
     from service.live.start_up import StartRequest, model_and_folder, start
     from service.live.workbench import Workbench
@@ -86,6 +87,7 @@ def serve(
     if board.address is None and (source == "board" or board.firmware or engine in (Engine.board, Engine.both)):
         raise KwscopeError("that needs a board; add --board with its serial port, or --board virtual")
     stock, choice = board.stock_reader(), board.choice(default="virtual")
+    first_path, folder = model_and_folder(model)
     request = StartRequest(
         source=source,
         loop=loop,
@@ -94,14 +96,16 @@ def serve(
         engine=engine.value if engine else None,
         gain_db=gain,
         threshold=threshold,
-        keep_model=model is not None and not model.is_dir(),
+        keep_model=model is not None and first_path == model,
     )
-    first_path, folder = model_and_folder(model)
     first_model = open_model(first_path, config, labels, provider)
     endpoint = hosting.open_endpoint(host, port, token, tls_cert, tls_key)
     workbench = Workbench(first_model, data_folder(data), board_defaults=choice, tell=tell)
-    choices = ModelChoices(first_model, folder, provider, data_folder(data) / ADAPTED_MODELS)
-    saved = SavedSettings(workbench.data_folder, tell)
+    first_file = None
+    if first_path and not first_path.is_fifo():  # A pipe can be read only once.
+        first_file = ModelFile(first_path, lambda path: open_model(path, config, labels, provider))
+    choices = ModelChoices(first_model, folder, provider, data_folder(data) / ADAPTED_MODELS, first_file)
+    saved = SavedSettings(workbench.data_folder, lambda trouble: workbench.note("settings", trouble))
     app = create_app(workbench, choices, saved, endpoint.token)
 
     def announce() -> None:
@@ -115,7 +119,8 @@ def serve(
 
     try:
         start(workbench, request, choices, saved, tell)
-        hosting.run(app, endpoint, announce)
+        with watching_model_file(workbench, choices):
+            hosting.run(app, endpoint, announce)
     finally:
         workbench.close()
 

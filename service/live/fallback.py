@@ -20,12 +20,11 @@ class Fallback:
     def is_on(self) -> bool:
         return self._before is not None
 
-    def begin(self, board: LiveBoard | None) -> None:
+    def begin(self, board: LiveBoard) -> None:
         if self._before:
             return
-        source, engine = self._sources.status.kind, board.wanted_engine if board else None
-        if board:
-            board.want_engine("host")
+        source, engine = self._sources.status.kind, board.wanted_engine
+        board.want_engine("host")
         if source not in _HOST_MICROPHONES:
             try:
                 self._sources.choose("mic")
@@ -33,17 +32,16 @@ class Fallback:
                 self._sources.choose("browser")
         self._before = source, engine
 
-    def end(self, board: LiveBoard | None) -> None:
+    def end(self, board: LiveBoard) -> None:
         if self._before is None:
             return
         source, engine = self._before
         if source not in _HOST_MICROPHONES:
             self._sources.choose(source)
-        if board:
-            board.want_engine(engine)
+        board.want_engine(engine)
         self._before = None
 
     def forget_if_overruled(self, board: LiveBoard | None) -> None:
-        """Choosing another source or engine leaves nothing to return from."""
-        if self._sources.status.kind not in _HOST_MICROPHONES or (board and board.wanted_engine != "host"):
+        """Disconnecting the board, or choosing another source or engine, leaves nothing to return from."""
+        if not board or board.wanted_engine != "host" or self._sources.status.kind not in _HOST_MICROPHONES:
             self._before = None

@@ -1,6 +1,5 @@
 """Recent audio and recent detections. Both are bounded, and neither is written to disk."""
 
-import itertools
 import threading
 import time
 from collections import OrderedDict, deque
@@ -47,14 +46,14 @@ class History:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._entries: OrderedDict[int, tuple[dict[str, Any], tuple[Float32, int] | None]] = OrderedDict()
-        self._ids = itertools.count(1)
+        self.last_id = 0
 
     def add(
         self, detection: Detection, stream: StreamId, engine: str, audio: tuple[Float32, int] | None
     ) -> dict[str, Any]:
         """Keep a detection, with its samples and their rate, and return its message."""
         with self._lock:
-            number = next(self._ids)
+            number = self.last_id = self.last_id + 1
             message = {
                 "type": "detection",
                 **detection.to_json(),

@@ -12,6 +12,8 @@ from service.models.spec import ListeningSpec
 
 _COLUMN_SECONDS = 0.01
 _COLUMNS_AT_ONCE = 4
+# From this size on, one decimal is finer than the picture's colours.
+_COARSE_FEATURES = 5
 # A client may send audio far faster than real time; plots follow at no more than this pace.
 _MOST_SPEED = 2
 _MOST_BURST_SECONDS = 15.0
@@ -67,7 +69,7 @@ class Plotter:
         if others := decision.labels[classes:]:
             message["others"] = dict(zip(others, _rounded(decision.smoothed[-1, classes:], 3), strict=True))
         if (features := decision.scores.features) is not None:
-            message["features"] = _rounded(features, 1)
+            message["features"] = _rounded(features, 1 if np.abs(features).max(initial=0) >= _COARSE_FEATURES else 3)
         return message
 
     def _spend(self, seconds: float) -> bool:

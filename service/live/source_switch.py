@@ -12,6 +12,7 @@ from service.live.status import SourceStatus
 from service.live.stream import Owner, Stream
 from service.live.stream_id import StreamId
 from service.live.streams import Changing, Streams
+from service.live.subscribers import Subscribers
 from service.sources.microphone import Microphone
 from service.sources.playback import Playback, demo_playback
 from service.sources.source import Block, Source, SourceState
@@ -51,8 +52,14 @@ class SourceSwitch:
         """Held while a source starts or stops. Take it before the lock on the state, never after."""
         self.status = _NO_SOURCE
         self.stream: Stream | None = None
+        self.stream_name: str | None = None
+        """It outlasts the stream, until another source is chosen."""
+        self.is_default = False
+        """Set by the start, if it chose the source itself."""
         self.file: FileChoice | None = None
         """The last that was played."""
+        self.replacements: Subscribers[[]] = Subscribers()
+        """They hear of each new source, while changing."""
         self._streams = streams
         self._changing = changing
         self._board_source = board_source
@@ -117,11 +124,11 @@ class SourceSwitch:
                 raise
             self._source = source
 
-    def open_browser(self, name: str, owner: Owner) -> Stream:
+    def open_browser(self, name: str, owner: Owner, *, is_choice: bool) -> Stream:
         """Make a page's microphone the source. The caller puts its audio in."""
         stream = self._streams.make("browser", is_microphone=True, owner=owner)
         with self.switching:
-            self._replace(SourceStatus(kind="browser", name=name, state="running"), stream)
+            self._replace(SourceStatus(kind="browser", name=name, state="running"), stream, is_choice=is_choice)
         return stream
 
     def close(self) -> None:
@@ -132,11 +139,14 @@ class SourceSwitch:
     def _is_current(self, identity: StreamId) -> bool:
         return (stream := self.stream) is not None and stream.id is identity
 
-    def _replace(self, status: SourceStatus, stream: Stream | None = None) -> None:
+    def _replace(self, status: SourceStatus, stream: Stream | None = None, *, is_choice: bool = True) -> None:
         old_stream = self.stream
         try:
             with self._changing():
                 self.stream, self.status = stream, status
+                self.stream_name = stream.id.name if stream else None
+                self.is_default &= not is_choice
+                self.replacements.tell()
                 if stream:
                     self._streams.add(stream)
         finally:

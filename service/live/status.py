@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from service.live.board.status import BoardStatus
+from service.live.notices import Notice
 from service.models.keyword_model import KeywordModel
 from service.models.spec import RoomFigures
 from service.models.windowed import WindowedModel
@@ -20,6 +21,7 @@ class SourceStatus(BaseModel):
 
 class ModelStatus(BaseModel):
     name: str
+    digest: str = Field(description="The SHA-256 of its file.")
     labels: list[str]
     keywords: list[str] = Field(description="The labels that can fire.")
     clip_seconds: float
@@ -40,6 +42,7 @@ class ModelStatus(BaseModel):
             frames, frontend = model.spec.frames, model.spec.frontend.to_dict()
         return cls(
             name=model.name,
+            digest=model.digest,
             labels=list(spec.labels),
             keywords=spec.keywords,
             clip_seconds=spec.clip_samples / model.sample_rate,
@@ -61,14 +64,18 @@ class Status(BaseModel):
     version: str
     run: str = Field(description="Differs each time that the server is started.")
     source: SourceStatus
+    source_stream: str | None = Field(description="The source's stream, also once that has ended.")
+    source_is_default: bool = Field(description="Neither --source nor any page has chosen one since the start.")
     file: str | None = Field(description="The file that the source `file` plays, if there is one.")
     stream: str | None = Field(description="The stream that plots and meter messages follow.")
     stream_kind: str | None = Field(description="That stream's: the source's kind, or client for a script.")
     streams: list[str]
     lost_ms: int = Field(description="Audio that the followed stream has lost.")
+    earlier_detections: int = Field(description="Those up to this id came before the present source and model.")
     model: ModelStatus
     board: BoardStatus | None
     fallback: bool = Field(description="The host's microphone and model stand in for what ran before.")
     gain_db: float
     thresholds: dict[str, float]
     data_folder: str
+    notices: list[Notice] = Field(description="Saved choices that are not in force, and a model's changed file.")

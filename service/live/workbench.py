@@ -5,13 +5,17 @@ import secrets
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+from frontend_dsp import KwscopeError
 from mcu_bridge import StockReader
 from service import __version__
 from service.board.opening import VIRTUAL, BoardChoice
 from service.live.board.live_board import LiveBoard
 from service.live.board.plan import EngineChoice
 from service.live.fallback import Fallback
+from service.live.notices import Notices, Topic
+from service.live.saved_settings import BoardSettings
 from service.live.source_switch import FileChoice, SourceSwitch
 from service.live.status import ModelStatus, Status
 from service.live.stream import Audience, Owner, Stream
@@ -19,6 +23,10 @@ from service.live.stream_id import CLIENT, StreamId
 from service.live.streams import Streams
 from service.live.tuning import Tuning
 from service.models.keyword_model import KeywordModel
+
+
+class ModelChanged(KwscopeError):
+    """A change that was meant for another model than the running one."""
 
 
 class Workbench:
@@ -38,13 +46,21 @@ class Workbench:
         self.hub, self.history, self.audio = audience.hub, audience.history, audience.audio
         self.data_folder = data_folder
         self.board_defaults = board_defaults or BoardChoice(VIRTUAL)
+        self.board_flags: dict[str, Any] = {}
+        """The fields of `BoardSettings` that the command line states."""
+        self.last_board: BoardSettings | None = None
+        self.model_status = ModelStatus.of(model)
         self._tell = tell
+        self._notices = Notices(tell)
+        self._heard_from: tuple[object, ...] = ()
+        self._earlier_detections = 0
         self._run = secrets.token_hex(4)
         self._state = threading.RLock()
         self._tuning = Tuning(model, model.spec.detector)
         self._board: LiveBoard | None = None
         self._streams = Streams(audience, lambda: self._tuning, self._changing)
         self._sources = SourceSwitch(self._streams, self._changing, lambda: self._board.source if self._board else None)
+        self._sources.replacements.subscribe(lambda: self._notices.withdraw("source"))
         self._fallback = Fallback(self._sources)
 
     @property
@@ -71,18 +87,34 @@ class Workbench:
                 version=__version__,
                 run=self._run,
                 source=self._sources.status,
+                source_stream=self._sources.stream_name,
+                source_is_default=self._sources.is_default,
                 file=file.name if file else None,
                 stream=shown.id.name if shown else None,
                 stream_kind=shown.id.kind if shown else None,
                 streams=self._streams.names,
                 lost_ms=round(shown.lost_seconds * 1000) if shown else 0,
-                model=ModelStatus.of(self.model),
+                earlier_detections=self._earlier_detections,
+                model=self.model_status,
                 board=self._board.status() if self._board else None,
                 fallback=self._fallback.is_on,
                 gain_db=self._tuning.gain_db,
                 thresholds=self._tuning.thresholds,
                 data_folder=str(self.data_folder),
+                notices=self._notices.current,
             )
+
+    def note(self, topic: Topic, message: str, *, about: ModelStatus | None = None) -> None:
+        """It stands until its topic is changed or `message` is empty. With `about`, only if that model still runs."""
+        with self._changing():
+            if not message:
+                self._notices.withdraw(topic)
+            elif about is None or about is self.model_status:
+                self._notices.post(topic, message)
+
+    def call_source_default(self) -> None:
+        """Nobody asked for it, so a tab that was the microphone of the last run may take its place."""
+        self._sources.is_default = True
 
     def choose_source(self, choice: str) -> None:
         self._sources.choose(choice)
@@ -90,8 +122,8 @@ class Workbench:
     def play_file(self, file: FileChoice) -> None:
         self._sources.play(file)
 
-    def open_browser_stream(self, name: str, owner: Owner) -> Stream:
-        return self._sources.open_browser(name, owner)
+    def open_browser_stream(self, name: str, owner: Owner, *, is_choice: bool = True) -> Stream:
+        return self._sources.open_browser(name, owner, is_choice=is_choice)
 
     def open_client_stream(self, owner: Owner) -> Stream:
         """A script's audio, which runs beside the source."""
@@ -109,7 +141,9 @@ class Workbench:
                 self.disconnect_board()
             board = LiveBoard(self, choice, engine, stock, self._streams.make_unlisted("board"), self._tell)
             self.disconnect_board()
-            self._board = board
+            with self._state:
+                self._board = board
+                self._notices.withdraw("board")
             if as_source:
                 self._sources.start(board.source)
             self.refresh()
@@ -121,6 +155,7 @@ class Workbench:
                 return
             with self._changing():
                 self._board = None
+                self._notices.withdraw("board", "engine")
             if self._sources.status.kind == "board":
                 self._sources.choose("none")
             board.close()
@@ -130,16 +165,19 @@ class Workbench:
         with self._changing():
             if self._board:
                 self._board.want_engine(engine)
+                self._notices.withdraw("engine")
 
     def fall_back(self) -> None:
-        """To this computer's microphone, or else a browser's, and the host's model. A board stays connected."""
+        """From the connected board to this computer's microphone, or else a browser's, and the host's model."""
         with self._sources.switching:
-            self._fallback.begin(self._board)
+            if self._board:
+                self._fallback.begin(self._board)
             self.refresh()
 
     def end_fallback(self) -> None:
         with self._sources.switching:
-            self._fallback.end(self._board)
+            if self._board:
+                self._fallback.end(self._board)
             self.refresh()
 
     def tune(
@@ -147,15 +185,27 @@ class Workbench:
         gain_db: float | None = None,
         threshold: float | None = None,
         thresholds: Mapping[str, float] | None = None,
+        *,
+        digest: str | None = None,
     ) -> None:
+        """With a `digest`, only if that model still runs."""
         with self._changing():
+            if digest not in (None, self.model_status.digest):
+                raise ModelChanged(f"that was meant for another model, and {self.model.name} runs now; set it again")
             self._tuning = self._tuning.changed(gain_db, threshold, thresholds)
+            if gain_db is not None:
+                self._notices.withdraw("gain")
+            if threshold or thresholds:
+                self._notices.withdraw("thresholds")
 
     def use_model(self, model: KeywordModel, thresholds: Mapping[str, float] | None = None) -> None:
         """Every stream goes on with `model`, at that model's own thresholds but for `thresholds`."""
         model.prepare()
+        described = ModelStatus.of(model)
         with self._changing():
             self._tuning = Tuning(model, model.spec.detector, self._tuning.gain_db).changed(thresholds=thresholds)
+            self.model_status = described
+            self._notices.withdraw("model", "model_file", "thresholds")
 
     def refresh(self) -> None:
         """Bring the parts into line with each other, and publish the status."""
@@ -163,6 +213,7 @@ class Workbench:
             source, board = self._sources.stream, self._board
             self._fallback.forget_if_overruled(board)
             self._streams.show(source)
+            self._mark_earlier_detections()
             if board:
                 shown = self._streams.shown
                 board.follow(shown, is_source=self._sources.status.kind == "board" and shown is source)
@@ -174,6 +225,13 @@ class Workbench:
         if board := self._board:
             board.close()
         self._streams.close()
+
+    def _mark_earlier_detections(self) -> None:
+        """When what is heard, or who hears it, changes. A stream that ends leaves its last word standing."""
+        shown = self.shown or (self._heard_from[0] if self._heard_from else None)
+        heard_from = shown, self._sources.stream_name, self._sources.status.kind, self.model_status.digest
+        if heard_from != self._heard_from:
+            self._heard_from, self._earlier_detections = heard_from, self.history.last_id
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from service.audio.files import encode_wav
 from service.live.board.live_board import LiveBoard
 from service.live.board.plan import EngineChoice
 from service.live.board.status import BoardStatus
-from service.live.offered_ports import connect_offered, offered_ports
+from service.live.offered_ports import OfferedPort, connect_offered, offered_ports
 from service.live.saved_settings import BoardSettings
 from service.live.status import Status
 from service.live.workbench import Workbench
@@ -19,11 +19,6 @@ from service.server.live_routes import Change
 from service.server.playable import WAV_ANSWER
 
 router = APIRouter(prefix="/api/board", tags=["board"])
-
-
-class OfferedPort(BaseModel):
-    port: str
-    description: str
 
 
 class EngineChange(Change):
@@ -39,7 +34,7 @@ class BoardReport(BaseModel):
 @router.get("/ports")
 def list_board_ports(workbench: CurrentWorkbench) -> list[OfferedPort]:
     """This computer's serial ports, the one that --board named, and the virtual board."""
-    return [OfferedPort(port=port, description=description) for port, description in offered_ports(workbench).items()]
+    return offered_ports(workbench)
 
 
 @router.put("")

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from service.errors import SourceError
 from service.live.model_choices import ModelChoice
 from service.live.source_switch import FileChoice
+from service.live.start_up import note_namesake
 from service.live.status import Status
+from service.live.workbench import ModelChanged
 from service.models.spec import Threshold
 from service.server.dependencies import AUDIO_BODY, Choices, CurrentWorkbench, Saved, Upload
 from service.server.playable import WAV_ANSWER, wav_answer
@@ -29,6 +31,8 @@ class SettingsChange(Change):
     gain_db: float | None = Field(default=None, ge=-40, le=40, description="Applied to the source, not to scripts.")
     threshold: Threshold | None = Field(default=None, description="For every keyword.")
     thresholds: dict[str, Threshold] | None = Field(default=None, description="For single keywords.")
+    reset_thresholds: bool = Field(default=False, description="Back to the running model's own, before the others.")
+    model_digest: str | None = Field(default=None, description="Refuse the change, with 409, if another model runs.")
 
 
 class ModelChange(Change):
@@ -56,14 +60,15 @@ def list_microphones() -> Devices:
 @router.put("/source")
 def choose_source(change: SourceChange, workbench: CurrentWorkbench, saved: Saved) -> Status:
     workbench.choose_source(change.source)
-    if change.source not in ("file", "none"):
-        saved.remember(source=change.source)
+    saved.remember_source(change.source)
     return workbench.status()
 
 
 @router.put("/fallback")
 def fall_back(workbench: CurrentWorkbench) -> Status:
     """Go on with this computer's microphone, or else a browser's, and the host's model. It is not saved."""
+    if workbench.board is None:
+        raise HTTPException(409, "no board is connected, so there is nothing to fall back from; choose a source")
     workbench.fall_back()
     return workbench.status()
 
@@ -77,21 +82,31 @@ def end_fallback(workbench: CurrentWorkbench) -> Status:
 
 @router.post("/source/file", openapi_extra=AUDIO_BODY)
 def play_file(
-    audio: Upload, workbench: CurrentWorkbench, name: Annotated[str, Query(max_length=255)] = "upload"
+    audio: Upload, workbench: CurrentWorkbench, saved: Saved, name: Annotated[str, Query(max_length=255)] = "upload"
 ) -> Status:
     """Play the body as the source, in real time. It is kept in memory only."""
     workbench.play_file(FileChoice(audio, name))
+    saved.remember_source("file")
     return workbench.status()
 
 
 @router.patch("/settings")
 def change_settings(change: SettingsChange, workbench: CurrentWorkbench, saved: Saved) -> Status:
     model = workbench.model
-    workbench.tune(change.gain_db, change.threshold, change.thresholds)
+    changed = {
+        label: model.spec.detector.threshold_of(label) for label in model.spec.keywords if change.reset_thresholds
+    }
+    changed |= dict.fromkeys(model.spec.keywords, change.threshold) if change.threshold else {}
+    changed |= change.thresholds or {}
+    try:
+        # A switch may come even between these lines, and these thresholds are saved under `model`.
+        digest = change.model_digest or (model.digest if changed else None)
+        workbench.tune(change.gain_db, change.threshold, changed, digest=digest)
+    except ModelChanged as error:
+        raise HTTPException(409, str(error)) from None
     if change.gain_db is not None:
         saved.remember(gain_db=change.gain_db)
-    for_all = dict.fromkeys(model.spec.keywords, change.threshold) if change.threshold else {}
-    if changed := for_all | (change.thresholds or {}):
+    if changed:
         saved.remember_thresholds(model, changed)
     return workbench.status()
 
@@ -105,6 +120,7 @@ def list_models(choices: Choices) -> list[ModelChoice]:
 def choose_model(change: ModelChange, workbench: CurrentWorkbench, choices: Choices, saved: Saved) -> Status:
     model = choices.load(change.name)
     workbench.use_model(model, saved.thresholds_of(model))
+    note_namesake(workbench, saved)
     saved.remember(model=change.name)
     return workbench.status()
 

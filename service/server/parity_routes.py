@@ -1,11 +1,12 @@
 """Routes for parity. They compare the running model with the connected board or an upload, never with a path."""
 
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
-from frontend_dsp.parity import parse_dump
+from frontend_dsp.parity import Units, parse_dump
 from frontend_dsp.parity.dumps import MAX_DUMP_BYTES
 from service.audio.files import encode_wav, read_audio
 from service.errors import NotFound
@@ -22,7 +23,25 @@ router = APIRouter(prefix="/api/parity", tags=["parity"])
 
 _KIND = "parity"
 _LONGEST_AUDIO_SECONDS = 60
+_Outcome = tuple[str, Comparison]
+"""With the digest of the model that was compared."""
 Name = Annotated[str, Query(max_length=255)]
+
+
+@dataclass(frozen=True)
+class DumpOptions:
+    """As the flags of `kwscope parity`."""
+
+    name: Name = "dump"
+    audio_name: Name = ""
+    key: Name = ""
+    raw_type: Name = ""
+    q: Annotated[int | None, Query(ge=-31, le=31)] = None
+    offset: Annotated[int | None, Query(ge=-(2**31), le=2**31)] = None
+
+    @property
+    def units(self) -> Units | None:
+        return None if self.q is None and self.offset is None else Units(2.0 ** (self.q or 0), self.offset or 0)
 
 
 @router.post("/board", status_code=202, dependencies=[Depends(board_turn)])
@@ -41,17 +60,15 @@ def compare_with_dump(
     body: Upload,
     workbench: CurrentWorkbench,
     jobs: Runner,
-    name: Name = "dump",
+    options: Annotated[DumpOptions, Depends()],
     audio_bytes: Annotated[int, Query(ge=0)] = 0,
-    audio_name: Name = "",
-    key: Name = "",
 ) -> dict[str, Any]:
     """The body is `audio_bytes` of an audio file, then the dump. Without audio, the dump is of the probe."""
     if not 0 < len(body) - audio_bytes <= MAX_DUMP_BYTES:
         raise HTTPException(
             400, f"the dump must hold from 1 byte to {MAX_DUMP_BYTES // 10**6} MB; is it the right file?"
         )
-    return _start(workbench, jobs, _compare_dump, body[:audio_bytes], audio_name, body[audio_bytes:], name, key)
+    return _start(workbench, jobs, _compare_dump, body[:audio_bytes], body[audio_bytes:], options)
 
 
 @router.get("")
@@ -59,8 +76,9 @@ def read_parity(jobs: Runner) -> dict[str, Any]:
     """The latest `job`, and once it is done its `result`, as the command's JSON, and `pictures`."""
     job = jobs.latest(_KIND)
     answer = {"job": job.snapshot() if job else None, "result": None, "pictures": None, "has_config": False}
+    answer["model_digest"] = None
     if job and answer["job"]["state"] == "done":  # type: ignore[index]
-        done: Comparison = job.result
+        answer["model_digest"], done = job.result
         answer |= {"result": done.result, "pictures": done.pictures, "has_config": done.config_file is not None}
     return answer
 
@@ -104,21 +122,22 @@ def _latest(jobs: Jobs) -> Comparison:
     job = jobs.latest(_KIND)
     if job is None or job.state != "done":
         raise NotFound("there is no finished comparison; run one first")
-    return job.result
+    done: Comparison = job.result[1]
+    return done
 
 
 def _download(data: bytes, media_type: str, name: str) -> Response:
     return Response(data, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
-def _compare_side(progress: Progress, model: WindowedModel, side: sides.Side) -> Comparison:
+def _compare_side(progress: Progress, model: WindowedModel, side: sides.Side) -> _Outcome:
     progress(None, "Looking for the cause")
-    return compare(model.spec.frontend, side, model)
+    return model.digest, compare(model.spec.frontend, side, model)
 
 
 def _compare_dump(
-    progress: Progress, model: WindowedModel, audio: bytes, audio_name: str, data: bytes, name: str, key: str
-) -> Comparison:
+    progress: Progress, model: WindowedModel, audio: bytes, data: bytes, options: DumpOptions
+) -> _Outcome:
     progress(None, "Reading the dump")
     spec = model.spec
     rate = spec.frontend.sample_rate
@@ -128,5 +147,12 @@ def _compare_dump(
         else probes.dump_probe(rate, spec.clip_samples)
     )
     expected = sides.expected_size(spec.frontend, heard)
-    dump = parse_dump(data, name, key=key or None, audio_name=PurePath(audio_name).stem, expected_size=expected)
-    return _compare_side(progress, model, sides.dump_side(name, heard, dump))
+    dump = parse_dump(
+        data,
+        options.name,
+        key=options.key or None,
+        raw_type=options.raw_type or None,
+        audio_name=PurePath(options.audio_name).stem,
+        expected_size=expected,
+    )
+    return _compare_side(progress, model, sides.dump_side(options.name, heard, dump, options.units))

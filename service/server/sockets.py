@@ -14,9 +14,11 @@ from frontend_dsp.resampling import check_rate
 from service.audio.pcm import PcmDecoder
 from service.live.hub import Mailbox, encode
 from service.live.inbox import Inbox
+from service.live.saved_settings import SavedSettings
+from service.live.stream import Stream
 from service.live.workbench import Workbench
 from service.server import limits
-from service.server.dependencies import CurrentWorkbench
+from service.server.dependencies import CurrentWorkbench, Saved
 from service.sources.source import Block
 
 router = APIRouter()
@@ -37,10 +39,10 @@ async def events(socket: WebSocket, workbench: CurrentWorkbench) -> None:
 
 
 @router.websocket("/ws/audio")
-async def audio(socket: WebSocket, workbench: CurrentWorkbench) -> None:
+async def audio(socket: WebSocket, workbench: CurrentWorkbench, saved: Saved) -> None:
     async with _place(socket, "audio streams", limits.MAX_AUDIO_STREAMS) as has_place:
         if has_place:
-            await _listen(socket, workbench)
+            await _listen(socket, workbench, saved)
 
 
 @contextlib.asynccontextmanager
@@ -63,7 +65,7 @@ async def _place(socket: WebSocket, kind: str, most: int) -> AsyncIterator[bool]
         taken[kind] -= 1
 
 
-async def _listen(socket: WebSocket, workbench: Workbench) -> None:
+async def _listen(socket: WebSocket, workbench: Workbench, saved: SavedSettings) -> None:
     query = socket.query_params
     try:
         rate = _whole_number(query, "rate", None)
@@ -74,14 +76,21 @@ async def _listen(socket: WebSocket, workbench: Workbench) -> None:
         return
     mailbox = Mailbox()
     if query.get("source") == "browser":
-        name = query.get("name", "Browser microphone")[:120]
-        stream = await run_in_threadpool(workbench.open_browser_stream, name, mailbox.post)
+        stream = await run_in_threadpool(_become_source, query, mailbox, workbench, saved)
     else:
         stream = workbench.open_client_stream(mailbox.post)
     try:
         await _converse(socket, mailbox, _receive_audio(socket, stream.inbox, decoder, rate))
     finally:
         stream.inbox.end()
+
+
+def _become_source(query: Mapping[str, str], mailbox: Mailbox, workbench: Workbench, saved: SavedSettings) -> Stream:
+    name, is_choice = query.get("name", "Browser microphone")[:120], query.get("automatic") != "true"
+    stream = workbench.open_browser_stream(name, mailbox.post, is_choice=is_choice)
+    if is_choice and not workbench.status().fallback:
+        saved.remember_source("browser")
+    return stream
 
 
 async def _converse(socket: WebSocket, mailbox: Mailbox, listening: Coroutine[Any, Any, None]) -> None:

@@ -1,5 +1,7 @@
 """A board's model as an engine of a live stream. Its scores come late, or never."""
 
+import dataclasses
+import functools
 import threading
 import time
 from collections import deque
@@ -20,6 +22,7 @@ from service.models.spec import ListeningSpec
 from service.models.windowed import WindowedModel
 
 _MOST_WINDOWS = 500
+_MOST_FEATURES = 1 << 16
 _BUSY_SECONDS = 0.5
 _PATIENCE_SECONDS = 4.0
 _ALARM_SECONDS = 1.0
@@ -48,9 +51,10 @@ class BoardEngine(Engine):
         self.labels = self._classes.labels
         self._resampler = Resampler(model.sample_rate, job.hello.sample_rate)
         self._picture = _Picture(model) if is_alone and isinstance(model, WindowedModel) else None
-        self.parity: LiveParity | None = None
+        self._new_parity: Callable[[], LiveParity] | None = None
         if not is_alone and Output.FEATURES in job.outputs and isinstance(model, WindowedModel):
-            self.parity = LiveParity(model.spec, job.hello)
+            self._new_parity = functools.partial(LiveParity, model.spec, job.hello)
+        self.restart_parity()
         self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
         self._fed = self._scored = 0
         self._patience = _Patience(connection, wake)
@@ -58,7 +62,7 @@ class BoardEngine(Engine):
 
     @property
     def warnings(self) -> list[str]:
-        warnings = [self._problem] if self._problem else []
+        warnings = [problem for problem in (self._problem, self._job.fault) if problem]
         if isinstance(self._job, Feeding) and self._job.lost_samples:
             warnings.append(
                 "the board fell behind the host's audio, and some was dropped; if that goes on, give it a longer hop "
@@ -66,8 +70,14 @@ class BoardEngine(Engine):
             )
         return warnings
 
+    def restart_parity(self) -> None:
+        self.parity = self._new_parity() if self._new_parity else None
+
     def take(self, window: Window) -> None:
         self._patience.renew()
+        if (rows := window.features) is not None and rows.size > _MOST_FEATURES:
+            # Only the newest frames are drawn or checked, and windows may queue.
+            window = dataclasses.replace(window, features=rows[-(_MOST_FEATURES // rows.shape[1]) :].copy())
         self._windows.append(window)
         self._wake()
 

@@ -99,7 +99,7 @@ class LiveBoard:
         """Serve `stream` as its source, its engine or both."""
         if self._duties.follow(stream, self._host.tuning.model, self._wanted_engine, is_source=is_source):
             self._failure = ""
-            self.monitor.forget_parity()
+            self.monitor.forget_windows()
         status, has_job = self.status(), self._duties.plan.mode and not self._failure
         if is_source and status.state == "connected" and self._description.hello and not has_job:
             self.source.report(status.name, "unavailable", status.notice)
@@ -132,6 +132,9 @@ class LiveBoard:
         if state.state == "ended":
             self._hold_pipe_until(self._has_announced_all)
         self._description.note_state(state)
+        self.monitor.forget_windows()
+        if (assignment := self._duties.assignment) and assignment.board_engine:
+            assignment.board_engine.restart_parity()
         self._note_failure("")
         if state.state == "ended" and (firmware := self._description.firmware) and firmware.sends_audio:
             self.source.end()

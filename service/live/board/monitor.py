@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 _REPORT_SECONDS = 0.25
 _AVERAGED_REPORTS = 8
 _AVERAGED_WINDOWS = 25
+_PARITY_HOLDS_SECONDS = 3.0
 _MOST_LINES = 200
 _LONGEST_LINE = 2000
 
@@ -27,6 +28,7 @@ class LinkMonitor:
         self._printed_inference_ms: float | None = None
         self._warnings: list[str] = []
         self._parity: LiveParity | None = None
+        self._parity_checked_at = 0.0
         self._connection = connection
         self._hub = hub
         self._lines: deque[tuple[int, str]] = deque(maxlen=_MOST_LINES)
@@ -49,8 +51,10 @@ class LinkMonitor:
     def note_verdict(self, verdict: Verdict) -> None:
         self._printed_inference_ms = verdict.inference_ms
 
-    def forget_parity(self) -> None:
-        self._parity = None
+    def forget_windows(self) -> None:
+        """What they showed was of other work, or of firmware that may have been flashed anew since."""
+        self._parity, self._warnings = None, []
+        self._cycles.clear()
 
     def note_window(self, window: Window, warnings: list[str], parity: LiveParity | None) -> None:
         """With the warnings and the parity of the engine that takes it."""
@@ -82,9 +86,14 @@ class LinkMonitor:
             "inference_ms": self._milliseconds(inference_cycles) or self._printed_inference_ms,
             "measured_rate": stock.measured_rate if stock and not is_pipe else None,
             "realignments": stock.realignments if stock else 0,
-            "parity": parity.reading if (parity := self._parity) else None,
+            "parity": self._present_parity(),
             "warnings": self._warnings + (stock.audio_warnings() if stock and not is_pipe else []),
         }
+
+    def _present_parity(self) -> dict[str, Any] | None:
+        """A board that has hung, or sends no more features, has no verdict."""
+        parity, is_fresh = self._parity, time.monotonic() < self._parity_checked_at + _PARITY_HOLDS_SECONDS
+        return parity.reading if parity and is_fresh else None
 
     def _milliseconds(self, cycles: int) -> float | None:
         hello = self._connection.hello
@@ -93,10 +102,13 @@ class LinkMonitor:
     def _check_parity(self) -> None:
         """It computes on whatever the board sent, and must not take the console and the link's figures down."""
         if parity := self._parity:
+            earlier = parity.reading
             try:
                 parity.check()
             except Exception:
                 logger.exception("live parity could not be checked")
+            if parity.reading is not earlier:
+                self._parity_checked_at = time.monotonic()
 
     def _run(self) -> None:
         shown = 0
