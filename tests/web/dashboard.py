@@ -63,3 +63,46 @@ def connected(page):
 
 def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+def drop(page, *paths):
+    """As from a file manager, so that a folder arrives as one. Only Chromium can be told to."""
+    session = page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 300, "data": data})
+
+
+def faint_texts(page):
+    """Visible text and icons under 4.5:1 against what lies behind them, by WCAG 2's formula. Disabled ones may be."""
+    return page.evaluate(_FAINT_TEXTS)
+
+
+_FAINT_TEXTS = """() => {
+  const pixel = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  function luminance(layers) {
+    for (const [colour, opacity] of [["white", 1], ...layers]) {
+      Object.assign(pixel, { fillStyle: colour, globalAlpha: opacity }).fillRect(0, 0, 1, 1);
+    }
+    const [r, g, b] = [...pixel.getImageData(0, 0, 1, 1).data].map((value) => value / 255)
+      .map((value) => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b;
+  }
+  const lineage = (element) => (element ? [...lineage(element.parentElement), element] : []);
+  const opacity = (element) => lineage(element).reduce((all, one) => all * getComputedStyle(one).opacity, 1);
+  const hasInk = (element) =>
+    element.matches("svg") || [...element.childNodes].some((node) => node instanceof Text && node.data.trim());
+  return [...document.body.querySelectorAll("*")]
+    .filter((element) => hasInk(element) && element.checkVisibility({ visibilityProperty: true }))
+    .filter((element) => !element.closest(":disabled, .visually-hidden"))
+    .flatMap((element) => {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      const stack = document.elementsFromPoint(x + width / 2, y + height / 2).reverse();
+      const under = stack.includes(element) ? stack.slice(0, stack.indexOf(element) + 1) : lineage(element);
+      const ground = under.map((layer) => [getComputedStyle(layer).backgroundColor, opacity(layer)]);
+      const levels = [luminance(ground), luminance([...ground, [getComputedStyle(element).color, opacity(element)]])];
+      const ratio = (Math.max(...levels) + 0.05) / (Math.min(...levels) + 0.05);
+      const name = element.closest("[aria-label], [class]:not(svg)");
+      return ratio < 4.5 ? [`${ratio.toFixed(2)} ${name?.className} ${name?.ariaLabel} ${element.textContent}`] : [];
+    });
+}"""

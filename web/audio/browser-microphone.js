@@ -28,8 +28,11 @@ let attempt = 0;
 let previousStatus = null;
 /** The server's name for this tab's stream. */
 let ownStream = null;
+/** The run of the server to which this tab last sent audio. */
+let ownRun = null;
 
-export async function startBrowserMicrophone(deviceId = recall("microphone")) {
+/** `automatic` is for when the user did not choose this source, so that it is not saved as their choice. */
+export async function startBrowserMicrophone(deviceId = recall("microphone"), { automatic = false } = {}) {
   stopBrowserMicrophone();
   const thisAttempt = attempt;
   update({ starting: true, droppedMs: 0 });
@@ -43,7 +46,7 @@ export async function startBrowserMicrophone(deviceId = recall("microphone")) {
     if (deviceId) remember("microphone", deviceId);
     update({ starting: false, capture });
     capture.resume();
-    connect();
+    connect(automatic);
   } catch (error) {
     if (thisAttempt === attempt) stopBrowserMicrophone(error.message);
   }
@@ -66,10 +69,11 @@ function update(changes) {
   emit("browser-microphone");
 }
 
-function connect() {
+function connect(automatic) {
   const { rate, name } = browserMicrophone.capture;
   let problem = "";
-  socket = openSocket("/ws/audio", { source: "browser", rate, format: "f32le", name });
+  ownRun = state.status?.run;
+  socket = openSocket("/ws/audio", { source: "browser", rate, format: "f32le", name, automatic });
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
     if (message.type === "error") problem = message.message;
@@ -82,12 +86,12 @@ function connect() {
   };
 }
 
-/** After a lost connection, carry on unless the server has been given another source meanwhile. */
+/** After a lost connection, carry on unless somebody has chosen another source meanwhile. */
 function resume() {
   if (!browserMicrophone.capture || socket || !state.online) return;
-  const { source } = state.status;
-  const isFree = ["unavailable", "idle"].includes(source.state) || isWaiting(source);
-  if (isFree || streamOf(state.status) === ownStream) return connect();
+  const { source, run, source_is_default: isDefault } = state.status;
+  const isFree = ["unavailable", "idle"].includes(source.state) || isWaiting(source) || (isDefault && run !== ownRun);
+  if (isFree || streamOf(state.status) === ownStream) return connect(true);
   stopBrowserMicrophone();
   notify("kwscope has another source now, so this tab's microphone is off.");
 }
@@ -111,9 +115,11 @@ on("status", (status) => {
   // A tab never takes the place of one that has left, or of one that is about to resume.
   const isInvited =
     isWaiting(status.source) && (!before || (before.run !== status.run && before.source.kind !== "browser"));
-  const isOvertaken = before?.stream !== status.stream && status.source.state === "running";
-  if (isInvited && !starting) startBrowserMicrophone();
-  else if (isOvertaken && (starting || problem)) stopBrowserMicrophone();
+  // A permission that is given late must not undo what was chosen meanwhile.
+  const hasChanged = before?.source_stream !== status.source_stream || before?.source.kind !== status.source.kind;
+  const isOvertaken = before?.run === status.run && hasChanged && !isWaiting(status.source);
+  if (isInvited && !starting) startBrowserMicrophone(undefined, { automatic: true });
+  else if ((isOvertaken && starting) || (hasChanged && problem && status.source.kind !== "browser")) stopBrowserMicrophone();
 });
 
 // Browsers start audio only after a gesture.

@@ -1,5 +1,5 @@
 // The host's and the board's scores side by side, and the scores of classes that only the board has.
-import { on } from "../core/bus.js";
+import { on, onAny } from "../core/bus.js";
 import { card, fill, h, setText, whenChanged } from "../core/dom.js";
 import { percent, timeOfDay } from "../core/format.js";
 import { onStatus, state } from "../core/state.js";
@@ -27,14 +27,19 @@ export function comparisonPanel() {
   });
   const showDisputes = whenChanged((detections) => fill(disputes, detections.map(dispute)));
   const isComparing = () => state.status.board?.engine === "both" && !state.status.board.stock;
+  // Unchanged firmware may print only when it hears something.
+  const isAnswering = () =>
+    state.online && state.status.board?.state === "connected" && !(isComparing() && state.stalled.has("board"));
 
   const repaint = framePainter(element, () => {
-    const { pair, windows, agreed } = agreement;
+    const { pair, windows, agreed } = isAnswering() ? agreement : {};
     const labels = isComparing() ? state.status.model.labels : [];
     build([...labels, ...Object.keys(others)]);
-    const board = [...labels.map((_, index) => pair?.board[index]), ...Object.values(others)];
+    const board = [...labels.map((_, index) => pair?.board[index]), ...(isAnswering() ? Object.values(others) : [])];
     rows.forEach((row, index) => row.show(pair?.host[index], board[index], pair?.disputed.includes(index)));
-    setText(share, windows ? `agree on ${Math.floor((1000 * agreed) / windows) / 10}% of windows` : "");
+    const isMissed = isComparing() && state.online && !isAnswering();
+    const agreeing = windows ? `agree on ${Math.floor((1000 * agreed) / windows) / 10}% of windows` : "";
+    setText(share, isMissed ? "no scores from the board" : agreeing);
     showDisputes(agreement.disputes);
   });
 
@@ -49,8 +54,9 @@ export function comparisonPanel() {
     update();
   });
   onStatus(({ run, stream, model, board }) =>
-    restart(run, stream, model.name, board?.port, board?.engine, board?.stock),
+    restart(run, stream, model.digest, board?.port, board?.engine, board?.stock, board?.state === "connected"),
   );
+  onAny(["stalled", "connection"], () => state.status && update());
   on("scores", (message) => {
     if (message.engine === "board") others = message.others ?? {};
     if (isComparing()) agreement.addScores(message, state.status.model);

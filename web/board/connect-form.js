@@ -4,6 +4,7 @@ import { notifyError } from "../core/notices.js";
 import { onStatus } from "../core/state.js";
 
 const BAUDS = [9600, 57600, 115200, 230400, 460800, 500000, 921600, 1000000, 1152000, 2000000, 3000000];
+const USUAL_RATE = 16000;
 const FIRMWARE = {
   "": "kwscope link, or recognise",
   gap9: "GAP9 keyword application",
@@ -15,39 +16,62 @@ const FIRMWARE = {
 };
 
 const option = (value, text) => h("option", { value }, text);
+const baudOption = (baud) => option(baud, baud.toLocaleString("en"));
 const field = (name, control) => h("label.field", {}, h("span.hint", {}, name), control);
 
 export function connectForm() {
-  const port = h("select", { "aria-label": "Port", onfocus: refresh });
+  const port = h("select", { "aria-label": "Port", onfocus: refresh, onchange: choosePort });
   const baud = h(
     "select",
     {},
     option("", "The firmware's usual"),
     option("auto", "Find it"),
-    BAUDS.map((rate) => option(rate, rate.toLocaleString("en"))),
+    BAUDS.map(baudOption),
   );
   const firmware = h(
     "select",
     {},
     Object.entries(FIRMWARE).map(([value, text]) => option(value, text)),
   );
-  const rate = h("input", { type: "number", min: 1000, max: 384000, value: 16000, required: true });
+  const rate = h("input", { type: "number", min: 1000, max: 384000, value: USUAL_RATE, required: true });
   const microphone = h("input", { type: "checkbox", checked: true });
   const submit = h("button", { type: "submit", disabled: true }, "Connect");
 
-  const showPorts = whenChanged((ports) => {
-    const chosen = port.value;
+  let offers = [];
+  let chosen = null;
+  let isEdited = false;
+
+  const showSettings = whenChanged((offer) => {
+    const wanted = String(offer?.baud ?? "");
+    if (![...baud.options].some(({ value }) => value === wanted)) baud.append(baudOption(offer.baud));
+    [baud.value, firmware.value, rate.value] = [wanted, offer?.firmware ?? "", offer?.rate ?? USUAL_RATE];
+  });
+  const showPorts = whenChanged((ports) =>
     fill(
       port,
+      h("option", { value: "", disabled: true }, "Choose a port…"),
       ports.map((offer) => option(offer.port, [offer.port, offer.description].filter(Boolean).join(" – "))),
-    );
-    if (ports.some((offer) => offer.port === chosen)) port.value = chosen;
-    submit.disabled = false;
-  });
+    ),
+  );
+
+  function show() {
+    const offer = offers.find(({ port }) => port === chosen) ?? offers.find(({ suggested }) => suggested);
+    showPorts(offers);
+    port.value = offer?.port ?? "";
+    submit.disabled = !offer;
+    // What the user has set stands, until it has been used.
+    if (!isEdited) showSettings(offer);
+  }
+
+  function choosePort() {
+    chosen = port.value;
+    show();
+  }
 
   async function refresh() {
     const ports = await request("GET", "/api/board/ports").catch(() => null);
-    if (ports) showPorts(ports);
+    offers = ports ?? offers;
+    show();
   }
 
   async function connect(event) {
@@ -59,8 +83,8 @@ export function connectForm() {
       firmware: firmware.value || null,
       rate: rate.valueAsNumber,
       microphone: microphone.checked,
-    }).catch(notifyError);
-    submit.disabled = false;
+    }).then(() => (isEdited = false), notifyError);
+    await refresh();
   }
 
   const refreshWhenChanged = whenChanged(refresh);
@@ -71,7 +95,7 @@ export function connectForm() {
     h("div.port-choice", {}, port, submit),
     h(
       "details",
-      {},
+      { oninput: () => (isEdited = true) },
       h("summary", {}, "Baud rate and firmware"),
       h(
         "div.stack",

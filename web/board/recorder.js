@@ -1,5 +1,6 @@
 // One clip from the board's microphone, which works on a link too slow for live audio.
 import { playAudio } from "../audio/player.js";
+import { respond } from "../core/api.js";
 import { h, setText } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { notifyError } from "../core/notices.js";
@@ -21,8 +22,7 @@ export function clipRecorder() {
     setText(label, "Recording…");
     const timer = setTimeout(() => setText(label, "Fetching…"), seconds * 1000);
     try {
-      const response = await fetch(`/api/board/record?seconds=${seconds}`, { method: "POST" });
-      if (!response.ok) throw new Error((await response.json()).detail);
+      const response = await respond("POST", `/api/board/record?seconds=${seconds}`);
       const clip = await response.blob();
       URL.revokeObjectURL(save.href);
       save.href = URL.createObjectURL(clip);

@@ -1,3 +1,6 @@
+export const MOST_UPLOAD_MEGABYTES = 64;
+export const NO_ANSWER = "kwscope does not answer; check that it is still running";
+
 export class ApiError extends Error {
   /** `status` is 0 when the server did not answer. */
   constructor(message, status) {
@@ -8,15 +11,32 @@ export class ApiError extends Error {
 
 /** Call the server. A Blob is sent as it is, any other body as JSON. Rejects with the server's own explanation. */
 export async function request(method, path, body, options = {}) {
+  return (await respond(method, path, body, options)).json().catch(() => null);
+}
+
+/** As `request`, for an answer that is not JSON. */
+export async function respond(method, path, body, options = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);
   const content = isJson ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } } : { body };
-  const response = await fetch(path, { method, ...content, ...options }).catch(() => {
-    throw new ApiError("kwscope does not answer; check that it is still running", 0);
+  const response = await fetch(path, { method, ...content, ...options }).catch(async () => {
+    // A browser fails in the same way when it cannot read the body.
+    if (body instanceof Blob && !(await isReadable(body)))
+      throw new Error("the file cannot be read; if it is no folder, it has changed since, so choose it again");
+    throw new ApiError(NO_ANSWER, 0);
   });
+  if (response.ok) return response;
   const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new ApiError(answer?.detail ?? `the server answered ${response.status}`, response.status);
-  return answer;
+  throw new ApiError(answer?.detail ?? `the server answered ${response.status}`, response.status);
 }
+
+const isReadable = (blob) =>
+  blob
+    .stream()
+    .pipeTo(new WritableStream())
+    .then(
+      () => true,
+      () => false,
+    );
 
 export function openSocket(path, query = {}) {
   const url = new URL(path, location.href);

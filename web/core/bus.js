@@ -1,6 +1,7 @@
 // Every message of /ws/events is emitted under its `type`, after core/state.js has taken it in. The page adds:
 //   connection          `state.online` changed
 //   stream              the plots follow another stream, model or run of the server, and start afresh
+//   stalled             `state.stalled` has gained an entry
 //   history             `state.detections` was replaced
 //   browser-microphone  `browserMicrophone` changed
 //   theme, page

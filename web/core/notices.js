@@ -1,6 +1,9 @@
+import { NO_ANSWER } from "./api.js";
+import { on } from "./bus.js";
 import { h } from "./dom.js";
 import { sentence } from "./format.js";
 import { iconButton } from "./icons.js";
+import { state } from "./state.js";
 
 const SHOWN_MS = { info: 4000, error: 15000 };
 const MOST_NOTICES = 3;
@@ -21,9 +24,15 @@ export function notify(text, { kind = "info", key = text } = {}) {
 }
 
 /** For `promise.catch(notifyError)`. */
-export function notifyError(error) {
-  notify(sentence(error.message), { kind: "error" });
+export function notifyError(error, key = undefined) {
+  notify(sentence(error.message), { kind: "error", key });
 }
+
+// "kwscope does not answer" must not outlast its return.
+on("connection", () => {
+  for (const notice of document.querySelectorAll(".notice.error"))
+    if (state.online && notice.textContent.includes(NO_ANSWER)) notice.remove();
+});
 
 /** Say something to screen readers only. */
 export function announce(text) {

@@ -1,5 +1,5 @@
 import { h } from "./dom.js";
-import { notifyError } from "./notices.js";
+import { notify, notifyError } from "./notices.js";
 
 const SETTLE_MS = 500;
 
@@ -14,11 +14,23 @@ export function serverSlider({ label, min, max, step, format, send }) {
   let wanted = null;
   let sending = false;
   let settling = null;
+  /** The name under which the next value that the server takes is shown as a notice. */
+  let announced = null;
 
   function display(value) {
     input.value = value;
     input.setAttribute("aria-valuetext", format(value));
     output.textContent = format(value);
+  }
+
+  function confirm(value) {
+    if (announced) notify(`${announced} ${format(value)}`, { key: label });
+  }
+
+  function refuse(error) {
+    wanted = null;
+    display(serverValue);
+    notifyError(error, label);
   }
 
   async function move() {
@@ -30,9 +42,9 @@ export function serverSlider({ label, min, max, step, format, send }) {
     while (wanted !== null) {
       const value = wanted;
       wanted = null;
-      await send(value).catch(notifyError);
+      await send(value).then(() => confirm(value), refuse);
     }
-    sending = false;
+    [sending, announced] = [false, null];
     settling = setTimeout(() => {
       settling = null;
       display(serverValue);
@@ -46,11 +58,11 @@ export function serverSlider({ label, min, max, step, format, send }) {
       serverValue = value;
       if (!sending && settling === null) display(value);
     },
-    /** Move by `amount` as the user would; returns the new value as text. */
-    nudge(amount) {
+    /** Move by `amount` as the user would. Once the server has the new value, a notice gives it under `name`. */
+    nudge(amount, name) {
       input.value = input.valueAsNumber + amount;
+      announced = name;
       move();
-      return output.textContent;
     },
   };
 }

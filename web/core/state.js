@@ -3,6 +3,8 @@ import { request } from "./api.js";
 import { emit, onAny } from "./bus.js";
 
 export const HISTORY_LENGTH = 200;
+const STALL_MS = 3000;
+const stallTimers = new Map();
 
 export const state = {
   online: false,
@@ -14,6 +16,10 @@ export const state = {
   meter: null,
   /** Engine name -> its latest smoothed scores, in the order of `status.model.labels`. */
   scores: new Map(),
+  /** "meter" and the engines, where their messages came and have stopped, so that the last is not the present. */
+  stalled: new Set(),
+  /** The latest link message of the connected board, or null. */
+  link: null,
   /** Oldest first. */
   detections: [],
 };
@@ -30,10 +36,20 @@ export function leadingEngine() {
   return state.scores.has("host") ? "host" : ([...state.scores.keys()][0] ?? "host");
 }
 
+/** The last detection, unless it came from an earlier source or model. */
+export function presentDetection() {
+  const { source_stream: own, earlier_detections: earlier } = state.status ?? {};
+  // A source that was replaced may still judge its last word. "board" is printed results that belong to no audio.
+  const belongs = ({ stream, stream_kind: kind }) => stream === own || stream === "board" || kind === "client";
+  return state.detections.findLast((detection) => detection.id > earlier && belongs(detection));
+}
+
 export function receive(message) {
   if (message.type === "status") return receiveStatus(message);
   if (["waveform", "scores", "meter", "gap"].includes(message.type) && message.stream !== state.status.stream) return;
+  if (message.type === "meter" || message.type === "scores") expectMore(message.engine ?? "meter");
   if (message.type === "meter") state.meter = message;
+  if (message.type === "link") state.link = message;
   if (message.type === "scores" && message.scores.length) state.scores.set(message.engine, message.scores.at(-1));
   if (message.type === "history_cleared") replaceHistory([]);
   if (message.type === "detection") {
@@ -44,7 +60,7 @@ export function receive(message) {
 }
 
 export function goOffline(reason) {
-  Object.assign(state, { online: false, offlineReason: reason });
+  Object.assign(state, { online: false, offlineReason: reason, link: null });
   forgetReadings();
   emit("connection");
 }
@@ -53,9 +69,11 @@ function receiveStatus(status) {
   const before = state.status;
   const wasOnline = state.online;
   const restarted = before?.run !== status.run;
-  const afresh = restarted || before.stream !== status.stream || before.model.name !== status.model.name;
+  const hasOtherModel = ({ name, digest }) => name !== status.model.name || digest !== status.model.digest;
+  const afresh = restarted || before.stream !== status.stream || hasOtherModel(before.model);
   Object.assign(state, { status, online: true, offlineReason: "" });
-  if (afresh) forgetReadings();
+  if (afresh || before.board?.engine !== status.board?.engine) forgetReadings();
+  if (afresh || !status.board || before.board?.state !== status.board.state) state.link = null;
   if (restarted) replaceHistory([]);
   emit("status", status);
   if (afresh) emit("stream");
@@ -65,7 +83,16 @@ function receiveStatus(status) {
   }
 }
 
+function expectMore(name) {
+  state.stalled.delete(name);
+  clearTimeout(stallTimers.get(name));
+  const stall = () => emit("stalled", state.stalled.add(name));
+  stallTimers.set(name, setTimeout(stall, STALL_MS));
+}
+
 function forgetReadings() {
+  stallTimers.forEach((timer) => clearTimeout(timer));
+  state.stalled.clear();
   state.meter = null;
   state.scores.clear();
 }

@@ -1,41 +1,31 @@
 // Playing an audio file that was chosen, or dropped on the live page.
-import { request } from "../core/api.js";
+import { AUDIO_ACCEPT, withHeader } from "../audio/files.js";
+import { MOST_UPLOAD_MEGABYTES, request } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { acceptDrops } from "../core/drops.js";
 import { notifyError } from "../core/notices.js";
-import { currentPath } from "../core/router.js";
-
-const MOST_MEGABYTES = 64;
 
 export function filePicker() {
-  const input = h("input", { type: "file", accept: "audio/*,.wav,.flac,.ogg,.opus,.mp3,.aiff", hidden: true });
+  const input = h("input", { type: "file", accept: AUDIO_ACCEPT, hidden: true });
   input.onchange = () => {
-    play(input.files[0]);
+    if (input.files.length) play([...input.files]).catch(notifyError);
     input.value = "";
   };
   return input;
 }
 
 export function acceptDroppedFiles() {
-  const highlight = (isOver) => document.body.classList.toggle("dropping", isOver);
-  const isWelcome = (event) => currentPath() === "live" && event.dataTransfer.types.includes("Files");
-  addEventListener("dragover", (event) => {
-    if (!isWelcome(event)) return;
-    event.preventDefault();
-    highlight(true);
-  });
-  addEventListener("dragleave", () => highlight(false));
-  addEventListener("drop", (event) => {
-    highlight(false);
-    if (!isWelcome(event)) return;
-    event.preventDefault();
-    play(event.dataTransfer.files[0]);
-  });
+  acceptDrops("live", { invitation: "Drop an audio file to play it", take: play });
 }
 
-function play(file) {
-  if (!file) return;
-  const failed = (error) => notifyError(new Error(`Cannot play “${file.name}”: ${error.message}`));
-  if (file.size > MOST_MEGABYTES * 1e6)
-    failed(new Error(`it is over ${MOST_MEGABYTES} MB; start kwscope with --source file:PATH`));
-  else request("POST", `/api/source/file?${new URLSearchParams({ name: file.name })}`, file).catch(failed);
+async function play([file, ...others]) {
+  if (others.length) throw new Error(`that is ${others.length + 1} files; drop one at a time`);
+  try {
+    if (file.size > MOST_UPLOAD_MEGABYTES * 1e6)
+      throw new Error(`it is over ${MOST_UPLOAD_MEGABYTES} MB; start kwscope with --source file:PATH`);
+    const audio = await withHeader(file);
+    if (audio) await request("POST", `/api/source/file?${new URLSearchParams({ name: file.name })}`, audio);
+  } catch (error) {
+    throw new Error(`Cannot play “${file.name}”: ${error.message}`, { cause: error });
+  }
 }

@@ -1,18 +1,23 @@
 // The last keyword, large, with the words to say.
-import { on, onAny } from "../core/bus.js";
+import { on } from "../core/bus.js";
 import { fill, h, revealInList, whenChanged } from "../core/dom.js";
 import { percent, timeOfDay } from "../core/format.js";
 import { announce } from "../core/notices.js";
-import { onStatus, state } from "../core/state.js";
+import { onStatus, presentDetection, state } from "../core/state.js";
 import { themeValue } from "../draw/colours.js";
 import { fallbackBanner } from "./fallback.js";
 import { originBadges } from "./origin.js";
-import { sourcePrompt } from "./prompt.js";
+import { isHearing, sourcePrompt } from "./prompt.js";
 import { sourceSummary } from "./source-summary.js";
 
 const FADE_MS = 2500;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 const ruler = document.createElement("canvas").getContext("2d");
+
+function placeholder() {
+  if (state.online && isHearing()) return "Listening…";
+  return state.status?.source.state === "ended" ? "No keyword heard" : "Not listening";
+}
 
 export function keywordPanel() {
   const word = h("p.word", { dir: "auto" });
@@ -21,8 +26,8 @@ export function keywordPanel() {
   const words = h("ul.words", { "aria-label": "Words to say" });
 
   function showLast() {
-    const last = state.detections.at(-1);
-    word.textContent = last?.label ?? (state.status?.stream ? "Listening…" : "Not listening");
+    const last = presentDetection();
+    word.textContent = last?.label ?? placeholder();
     word.classList.toggle("placeholder", !last);
     ruler.font = `700 100px ${themeValue("font")}`;
     word.style.setProperty("--ems", Math.max(1, ruler.measureText(word.textContent).width / 100));
@@ -46,10 +51,10 @@ export function keywordPanel() {
   onStatus(({ model, board }) =>
     showWords(board?.engine === "board" && board.keywords.length ? board.keywords : model.keywords),
   );
-  onAny(["detection", "history", "stream"], showLast);
-  on("detection", ({ label }) => {
-    announce(`Heard ${label}`);
-    if (stillness.matches) return;
+  onStatus(showLast, ["detection", "history", "connection"]);
+  on("detection", (detection) => {
+    announce(`Heard ${detection.label}`);
+    if (stillness.matches || detection !== presentDetection()) return;
     glow.animate({ opacity: [1, 0] }, { duration: FADE_MS, easing: "ease-out" });
     word.animate({ transform: ["scale(0.9)", "none"] }, { duration: 220, easing: "ease-out" });
   });

@@ -5,7 +5,6 @@ import { onAny } from "../core/bus.js";
 import { card, fill, h, setText, whenChanged } from "../core/dom.js";
 import { decibels, duration, kilohertz } from "../core/format.js";
 import { icon } from "../core/icons.js";
-import { notify } from "../core/notices.js";
 import { addShortcut } from "../core/shortcuts.js";
 import { serverSlider, sliderField } from "../core/slider.js";
 import { onStatus, state } from "../core/state.js";
@@ -14,13 +13,14 @@ import { framePainter } from "../draw/frames.js";
 const FLOOR_DB = -70;
 const HOLD_MS = 1500;
 const KEY_STEP_DB = 2;
+const presentMeter = () => (state.stalled.has("meter") ? null : state.meter);
 const shareOf = (db) => Math.max(0, Math.min(1, 1 - db / FLOOR_DB));
 
 export function levelPanel() {
   const send = (gain_db) => changeSettings({ gain_db });
   const gain = serverSlider({ label: "Gain", min: -40, max: 40, step: 1, format: decibels, send });
   onStatus((status) => gain.show(status.gain_db));
-  const nudge = (amount) => () => notify(`Gain ${gain.nudge(amount)}`, { key: "gain" });
+  const nudge = (amount) => () => gain.nudge(amount, "Gain");
   addShortcut({ keys: ["-"], description: "Less gain", run: nudge(-KEY_STEP_DB), page: "live", repeats: true });
   addShortcut({ keys: ["+", "="], description: "More gain", run: nudge(KEY_STEP_DB), page: "live", repeats: true });
 
@@ -50,15 +50,16 @@ export function levelMeter(reading) {
   let held = { db: FLOOR_DB, since: 0 };
 
   const repaint = framePainter(element, (now) => {
-    const { peak_db: peak = FLOOR_DB, rms_db: rms = FLOOR_DB } = state.meter ?? {};
+    const meter = presentMeter();
+    const { peak_db: peak = FLOOR_DB, rms_db: rms = FLOOR_DB } = meter ?? {};
     if (peak >= held.db || now - held.since > HOLD_MS) held = { db: peak, since: now };
     peakBar.style.transform = `scaleX(${shareOf(peak)})`;
     rmsBar.style.transform = `scaleX(${shareOf(rms)})`;
     track.setAttribute("aria-valuenow", Math.round(FLOOR_DB * (1 - shareOf(peak))));
-    track.classList.toggle("clipping", Boolean(state.meter) && held.db > -0.1);
-    setText(reading, state.meter ? `peak ${decibels(held.db, "dBFS")}` : "");
+    track.classList.toggle("clipping", Boolean(meter) && held.db > -0.1);
+    setText(reading, meter ? `peak ${decibels(held.db, "dBFS")}` : "");
   });
-  onAny(["meter", "stream", "connection"], repaint);
+  onAny(["meter", "stalled", "stream", "connection"], repaint);
   onStatus(({ model: { speech_peak_db: trained } }) => {
     target.hidden = legend.hidden = trained === null;
     if (trained === null) return;
@@ -93,11 +94,11 @@ function healthFigures() {
   function show() {
     const { meter } = state;
     const lost = (meter?.lost_ms ?? 0) + (browserMicrophone.capture ? browserMicrophone.droppedMs : 0);
-    setText(latency, meter ? duration(meter.latency_ms) : "–");
+    setText(latency, presentMeter() ? duration(meter.latency_ms) : "–");
     setText(dropped, meter ? duration(lost) : "–");
     setText(rate, meter ? kilohertz(meter.rate) : "–");
     dropped.classList.toggle("bad", lost > 0);
   }
-  onStatus(show, ["meter", "connection"]);
+  onStatus(show, ["meter", "stalled", "connection"]);
   return element;
 }

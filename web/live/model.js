@@ -47,7 +47,7 @@ function describe(model) {
     key,
     typeof value === "string" ? value : JSON.stringify(value),
   ]);
-  const input = model.frames ? `${model.frames} × ${model.frontend.n_mfcc}` : "Audio";
+  const input = model.frames ? `${model.frames} × ${model.frontend.n_mfcc * (1 + (model.frontend.deltas ?? 0))}` : "Audio";
   return [
     facts([
       ["Input", `${input} over ${duration(model.clip_seconds * 1000)}`],

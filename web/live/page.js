@@ -7,6 +7,7 @@ import { historyPanel } from "./history.js";
 import { keywordPanel } from "./keyword.js";
 import { levelPanel } from "./level.js";
 import { modelPanel } from "./model.js";
+import { notesPanel } from "./notes.js";
 import { roomPanel } from "./room.js";
 import { scoresPanel } from "./scores.js";
 import { signalPanel } from "./signal.js";
@@ -27,6 +28,7 @@ const COLUMNS = {
     historyPanel,
   ],
   setup: [
+    notesPanel,
     sourcePanel,
     boardPanel,
     levelPanel,

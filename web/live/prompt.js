@@ -5,7 +5,7 @@ import { fill, h, whenChanged } from "../core/dom.js";
 import { sentence } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { notify, notifyError } from "../core/notices.js";
-import { onStatus, state } from "../core/state.js";
+import { onStatus, presentDetection, state } from "../core/state.js";
 
 const choose = (source) => () => chooseSource(source).catch(notifyError);
 const ACTIONS = {
@@ -29,7 +29,7 @@ export function sourcePrompt() {
     show(currentPrompt());
     showProblem(browserMicrophone.problem);
   }
-  onStatus(render, ["browser-microphone"]);
+  onStatus(render, ["browser-microphone", "detection", "history"]);
   return element;
 }
 
@@ -38,7 +38,7 @@ function button(action, index) {
   return h(index ? "button.large" : "button.large.primary", { onclick }, icon(picture), label);
 }
 
-function isHearing() {
+export function isHearing() {
   return state.status.source.state === "running" || state.status.stream_kind === "client";
 }
 
@@ -61,7 +61,7 @@ function currentPrompt() {
   }
   if (source.state === "reconnecting") return { title: "Reconnecting…", text: sentence(source.message), actions: both };
   if (source.kind === "browser") return { title: "Ready to listen", text: source.message, actions: ["browser"] };
-  if (source.state === "idle" && !state.detections.length)
+  if (source.state === "idle" && !presentDetection())
     return { title: "Not listening", text: "Choose a source, or drop an audio file here.", actions: both };
   return null;
 }

@@ -3,7 +3,7 @@ import { changeSettings } from "../core/api.js";
 import { on } from "../core/bus.js";
 import { card, fill, h, revealInList, setText, whenChanged } from "../core/dom.js";
 import { percent } from "../core/format.js";
-import { notify, notifyError } from "../core/notices.js";
+import { notifyError } from "../core/notices.js";
 import { addShortcut } from "../core/shortcuts.js";
 import { serverSlider, sliderField } from "../core/slider.js";
 import { leadingEngine, onStatus, state } from "../core/state.js";
@@ -22,7 +22,7 @@ export function scoresPanel() {
   let rows = [];
 
   const repaint = framePainter(list, () => {
-    const scores = state.scores.get(leadingEngine());
+    const scores = state.stalled.has(leadingEngine()) ? null : state.scores.get(leadingEngine());
     rows.forEach((row, index) => row.showScore(scores?.[index] ?? 0));
     setText(engine, leadingEngine());
     engine.hidden = leadingEngine() === "host";
@@ -43,10 +43,10 @@ export function scoresPanel() {
     setText(allName, new Set(values).size > 1 ? "Threshold (mean)" : "Threshold");
     reset.disabled = model.keywords.every((keyword) => thresholds[keyword] === model.default_thresholds[keyword]);
   });
-  onStatus(repaint, ["scores", "connection"]);
+  onStatus(repaint, ["scores", "stalled", "connection"]);
   on("detection", ({ label }) => revealInList(rows.find((row) => row.label === label)?.element));
 
-  const nudge = (amount) => () => notify(`Threshold ${all.nudge(amount)}`, { key: "threshold" });
+  const nudge = (amount) => () => all.nudge(amount, "Threshold");
   addShortcut({
     keys: ["["],
     description: "Lower every threshold",
@@ -62,11 +62,12 @@ export function scoresPanel() {
 }
 
 function resetThresholds() {
-  changeSettings({ thresholds: state.status?.model.default_thresholds }).catch(notifyError);
+  changeSettings({ reset_thresholds: true }).catch(notifyError);
 }
 
 function thresholdSlider(label, settingsFor) {
-  const send = (value) => changeSettings(settingsFor(Math.max(LEAST_THRESHOLD, value)));
+  const send = (value) =>
+    changeSettings({ ...settingsFor(Math.max(LEAST_THRESHOLD, value)), model_digest: state.status?.model.digest });
   return serverSlider({ label, min: 0, max: 1, step: 0.01, format: percent, send });
 }
 

@@ -8,13 +8,18 @@ import { onStatus } from "../core/state.js";
 export function sensitivityChoice() {
   const group = h("div.segments", { role: "group", "aria-label": "Sensitivity" });
   const figures = h("p.hint");
-  const build = whenChanged((choices) => fill(group, choices.map(choiceButton)));
+  const build = whenChanged((choices, digest) =>
+    fill(
+      group,
+      choices.map((choice) => choiceButton(choice, digest)),
+    ),
+  );
 
   onStatus(({ model, thresholds }) => {
     const choices = Object.entries(model.rooms?.sensitivities ?? {});
     const isInUse = ([, choice]) => model.keywords.every((word) => thresholds[word] === choice.thresholds[word]);
     const inUse = choices.find(isInUse);
-    build(choices);
+    build(choices, model.digest);
     group.hidden = !choices.length;
     choices.forEach((choice, index) => group.children[index].setAttribute("aria-pressed", choice === inUse));
     if (inUse) setText(figures, describe(inUse[1]));
@@ -24,8 +29,8 @@ export function sensitivityChoice() {
   return h("div.sensitivity", {}, group, figures);
 }
 
-function choiceButton([name, choice]) {
-  const onclick = () => changeSettings({ thresholds: choice.thresholds }).catch(notifyError);
+function choiceButton([name, choice], digest) {
+  const onclick = () => changeSettings({ thresholds: choice.thresholds, model_digest: digest }).catch(notifyError);
   return h("button", { title: describe(choice), onclick }, name.charAt(0).toUpperCase() + name.slice(1));
 }
 

@@ -19,7 +19,8 @@ const MOST_MARKS = 100;
 const TAG_SECONDS = 1;
 const WAVE_SHARE = 0.44;
 
-const isLogMel = (model) => model.frontend.n_dct === 0;
+const featureName = ({ microfrontend, n_dct: cepstra, deltas }) =>
+  (microfrontend ? "microfrontend bands" : cepstra === 0 ? "log-mel bands" : "MFCCs") + (deltas ? " with deltas" : "");
 const emptyScene = () => ({
   clock: new ScrollClock(),
   wave: null,
@@ -43,7 +44,7 @@ export function signalPanel() {
   }
 
   onStatus(({ model }) =>
-    setText(caption, model.frames ? `Waveform and ${isLogMel(model) ? "log-mel bands" : "MFCCs"}` : "Waveform"),
+    setText(caption, model.frames ? `Waveform and ${featureName(model.frontend)}` : "Waveform"),
   );
   on("stream", () => {
     // The last picture of a stream that has ended stays.
@@ -61,13 +62,10 @@ export function signalPanel() {
     surface.redraw();
   });
   on("scores", ({ engine, times, features }) => {
-    if (!features?.length || engine !== leadingEngine()) return;
     const { model } = state.status;
+    if (!features?.[0]?.length || !model.frames || engine !== leadingEngine()) return;
     const rows = features[0][0].length;
-    if (scene.picture?.strip.rows !== rows) {
-      const step = model.frontend.frame_step / model.frontend.sample_rate;
-      scene.picture = new FeaturePicture(rows, step, KEPT_SECONDS, isLogMel(model));
-    }
+    if (scene.picture?.strip.rows !== rows) scene.picture = new FeaturePicture(rows, KEPT_SECONDS, model.frontend);
     features.forEach((frames, index) => scene.picture.add(times[index], frames));
     if (!scene.wave) scene.clock.latest = times.at(-1);
     surface.redraw();

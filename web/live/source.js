@@ -7,7 +7,9 @@ import { addShortcut } from "../core/shortcuts.js";
 import { onStatus, state } from "../core/state.js";
 import { browserDevices, hostDevices } from "./devices.js";
 import { acceptDroppedFiles, filePicker } from "./files.js";
+import { isDemoInVain } from "./source-summary.js";
 
+const IN_VAIN = "It says none of this model's words: use a microphone or a file.";
 const picker = filePicker();
 const choose = (source) => () => chooseSource(source).catch(notifyError);
 
@@ -81,9 +83,10 @@ function stopListening() {
 function describe({ kind, name, state: condition, message }) {
   if (browserMicrophone.starting) return "Asking the browser for its microphone…";
   if (kind === "board") return "";
-  if (kind === "demo") return "A synthetic voice, on a loop.";
+  if (kind === "demo") return `A synthetic voice, on a loop.${isDemoInVain() ? ` ${IN_VAIN}` : ""}`;
   if (kind === "browser" && condition === "running")
     return browserMicrophone.capture ? "" : "Another tab or device is the microphone.";
-  if (kind === "file") return condition === "ended" ? `“${name}” has ended.` : message || `Playing “${name}”.`;
+  if (kind === "file" && condition === "ended") return message.replace(/^The file/, () => `“${name}”`);
+  if (kind === "file") return condition === "running" ? `Playing “${name}”. ${message}`.trim() : message;
   return kind === "none" ? "Drop an audio file on the page to play it." : message;
 }

@@ -1,4 +1,5 @@
 import { card, h } from "../core/dom.js";
+import { inPageTerms } from "./dump-form.js";
 
 export function verdictCard({ result, has_config: hasConfig }) {
   const link = (name, text) => h("a", { href: `/api/parity/${name}`, download: true }, text);
@@ -17,7 +18,7 @@ export function verdictCard({ result, has_config: hasConfig }) {
     h("ul.causes", {}, result.causes.map(cause)),
     result.explained_db !== null && h("p", {}, `Everything else agrees to ${Math.round(result.explained_db)} dB.`),
     result.cost && h("p", {}, result.cost.message),
-    result.warnings.map((warning) => h("p.callout.warn", {}, warning)),
+    result.warnings.map((warning) => h("p.callout.warn", {}, inPageTerms(warning))),
     h(
       "p.stages",
       {},
@@ -25,7 +26,7 @@ export function verdictCard({ result, has_config: hasConfig }) {
         h(`span.badge.${agrees ? "good" : "bad"}`, {}, `${name.replace("_", "-")} ${agrees ? "agrees" : "differs"}`),
       ),
     ),
-    result.notes.map((note) => h("p.hint", {}, note)),
+    result.notes.map((note) => h("p.hint", {}, inPageTerms(note))),
   );
 }
 
@@ -40,7 +41,7 @@ function cause({ stage, message, alternatives, on_board: onBoard, on_host: onHos
       h("span.badge.bad", {}, stage),
       alternatives.length > 0 && h("span.hint", {}, ` or, with the same numbers: ${alternatives.join(", ")}`),
     ),
-    h("p.message", {}, message),
+    h("p.message", {}, inPageTerms(message)),
     remedy("On the board: ", onBoard),
     remedy("Or on the host: ", onHost),
   );
