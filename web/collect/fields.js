@@ -39,13 +39,16 @@ export function labelInput(attributes = {}) {
   return h("input", { type: "text", list: LABEL_LIST, autocomplete: "off", spellcheck: "false", ...attributes });
 }
 
-export function qualityBadges({ flags, heard, labelled_by: labeller, missing }) {
+export function qualityBadges({ flags, heard, labelled_by: labeller, source, missing }) {
   if (missing) return h("span.badge.bad", {}, "File missing");
   const name = (flag) => (flag === "model_disagrees" ? `Model hears “${heard}”` : FLAG_NAMES[flag]);
+  // A file that was found in a label's folder has no known labeller either, but someone put it there.
+  const isGuessed = labeller === "unknown" && source === "import";
+  const doubt = labeller === "model" ? "Model-labelled" : isGuessed && "Label unconfirmed";
   return [
     flags.map((flag) => h(SERIOUS.includes(flag) ? "span.badge.bad" : "span.badge.warn", {}, name(flag))),
-    labeller === "model" && h("span.badge.engine", {}, "Model-labelled"),
-    !flags.length && labeller !== "model" && h("span.badge.good", {}, "Good"),
+    doubt && h("span.badge.engine", {}, doubt),
+    !flags.length && !doubt && h("span.badge.good", {}, "Good"),
   ];
 }
 

@@ -12,6 +12,7 @@ const STATES = {
   "flag=flagged": "Flagged",
   ...Object.fromEntries(Object.entries(FLAG_NAMES).map(([flag, name]) => [`flag=${flag}`, name])),
   "labelled_by=model": "Model-labelled",
+  "labelled_by=unknown": "Labeller not known",
   "deleted=true": "In the trash",
   "missing=true": "Missing files",
 };

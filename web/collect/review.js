@@ -57,7 +57,8 @@ export function takeReview(take, envelope, claim, onEnd) {
   return {
     parts: [h("header", {}, title, h("span.badge.warn", {}, "Not saved yet")), element],
     keys: editor.keys,
-    focus: () => keep.focus({ preventScroll: true }),
+    // Not from someone who is typing the speaker, whose next space would press it.
+    focus: () => document.activeElement.matches("input:enabled") || keep.focus({ preventScroll: true }),
     showSpeaker,
   };
 }

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from service.audio.dataset import NOISE_FOLDER, list_recordings
 from service.errors import DatasetError
-from service.samples.layout import SAMPLES, TALK_FOLDER
+from service.samples.layout import SAMPLES, TALK_FOLDER, broken_link
 
 
 def samples_in(data: Path) -> Path:
+    if link := broken_link(data):
+        raise DatasetError(f"{link} leads to a disk or folder that is not there; connect it")
     if not (data / SAMPLES).is_dir():
         raise DatasetError(f"no samples have been collected in {data}; record some on the dashboard's Collect page")
     return data / SAMPLES

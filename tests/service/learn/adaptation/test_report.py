@@ -15,6 +15,8 @@ from service.locations import FIRST_MODEL, SHIPPED_MODEL
 from service.measure.evaluation.intervals import share_interval
 from service.models.last_layer import Layer, SplitModel
 from service.models.model import load_model
+from tests.rigs import needs
+from tests.rigs.command import kwscope
 from tests.rigs.sample_audio import RATE, hiss, spoken_yes, vowel
 
 SHIPPED = load_model(SHIPPED_MODEL)
@@ -129,3 +131,9 @@ def test_an_unreadable_report_is_named_and_left_alone(tmp_path, adapted, change,
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     assert kept_reports(tmp_path, SHIPPED) == []
     assert "mine.onnx.json is damaged or of another version" in caplog.text and path.exists()
+
+
+@needs.posix_only("symbolic links")
+def test_samples_on_a_disk_that_is_away_are_not_called_uncollected(tmp_path):
+    (tmp_path / "samples").symlink_to(tmp_path / "disk")
+    assert "not there; connect it" in kwscope("adapt", "--data", tmp_path, status=2, cwd=tmp_path).stderr
