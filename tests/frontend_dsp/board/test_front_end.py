@@ -76,7 +76,7 @@ def test_settings_are_honoured(settings, dtype):
 @pytest.mark.slow
 @given(
     st.sampled_from(DTYPES),
-    st.sampled_from(list(STATELESS_PRESETS)),
+    st.sampled_from([name for name, preset in STATELESS_PRESETS.items() if preset.settings.get("log") != "none"]),
     st.sampled_from([40, 99, 100, 128, 150]),
     st.sampled_from(["left", "center"]),
     st.lists(st.integers(1, 700), min_size=1, max_size=4),

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from frontend_dsp import PRESETS
+from frontend_dsp import PRESETS, KwscopeError
 from mcu_bridge import protocol as wire
 from mcu_bridge.protocol import Mode, Output
+from service.firmware.headers import check_front_end
 from tests.rigs import firmware
 from tests.rigs.firmware_models import small_model
 from tests.rigs.signals import bursts, snr_db
@@ -53,3 +54,21 @@ def test_a_stream_computes_each_frame_once(tmp_path):
         client.send(*client.pieces(client.start(Mode.FEED, Output.SCORES), bursts(6400)))
         assert len(only(wire.Scores, client.sync())) == 10
     assert client.console.count("fft") == 9 + 9 * 2
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"preemphasis_scope": "wrap", "preemphasis": 0.9},
+        {"cmvn": "mean"},
+        {"feature_mean": 1},
+        {"feature_std": 2},
+        {"unit_range": True},
+        {"deltas": 1},
+    ],
+    ids=str,
+)
+def test_what_the_firmware_does_not_compute_is_refused(settings):
+    spec = small_model(front_end=FRONT_ENDS["tensorflow"], clip_samples=2500).spec
+    with pytest.raises(KwscopeError, match=f"sets {next(iter(settings))}, which the example firmware does not"):
+        check_front_end(spec.with_changes(frontend=spec.frontend.replace(**settings)))
