@@ -1,9 +1,10 @@
 """Importing a folder, a zip or one file, in the layout of Speech Commands or of Edge Impulse."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from frontend_dsp import KwscopeError
 from frontend_dsp.text_files import read_bytes
@@ -12,9 +13,10 @@ from service.audio.files import AUDIO_SUFFIXES
 from service.errors import DatasetError
 from service.models.keyword_model import KeywordModel
 from service.progress import track
-from service.samples import archive, edge_impulse, feature_files, layout, manifests, quality
+from service.samples import archive, edge_impulse, feature_files, layout, quality
 from service.samples.incoming import ImportOptions, new_sample, read_audio_file
 from service.samples.manifests import Facts
+from service.samples.matching import MatchedFacts
 from service.samples.placement import Placement
 from service.samples.sample import NewSample
 from service.samples.store import SampleStore
@@ -75,10 +77,10 @@ class _Import:
     ) -> None:
         self._store, self._readers, self._model, self._options = store, readers, model, options
         self._paths = _audio_paths(readers)
-        self._manifests = manifests.Manifests(readers, self._paths)
+        self._manifests = MatchedFacts(readers, self._paths)
         self._features = feature_files.Reader(readers)
         self._report = ImportReport()
-        self._labels, self._guesses = Counter[str](), Counter[str]()
+        self._labels, self._guesses, self._kept_labels = Counter[str](), Counter[str](), Counter[str]()
         self._batch: list[NewSample] = []
         self._exported: set[tuple[str, str]] = set()
 
@@ -101,12 +103,7 @@ class _Import:
             except KwscopeError as error:
                 report.refused.append(_printable(f"{path}: {str(error).removeprefix(f'{path}: ')}"))
                 continue
-            if self._is_repeat(said):
-                continue
-            # Copies within this import are the dataset's own: they are kept, and flagged.
-            if newest and (copy := self._store.first_copy(new)) and copy <= newest:
-                report.already_there += 1
-                report.facts_restored += self._store.fill_in(copy, new, self._model)
+            if self._is_repeat(said) or self._is_there(new, newest):
                 continue
             if new.label and new.labelled_by == "unknown" and "labelled_by" not in said:
                 self._guesses[new.label] += 1
@@ -115,7 +112,7 @@ class _Import:
         return self._finished()
 
     def _read(self, path: PurePosixPath, placement: Placement) -> tuple[NewSample, Facts]:
-        if ".." in path.parts or path.is_absolute():
+        if ".." in path.parts or path.is_absolute() or PureWindowsPath(path).is_absolute():
             raise KwscopeError("its path leads out of the dataset")
         rate, warnings = self._model.sample_rate, self._report.warnings
         audio, own = read_audio_file(path, self._readers[path](), rate, warnings)
@@ -136,6 +133,22 @@ class _Import:
         self._exported.add(key)
         return is_repeat
 
+    def _is_there(self, new: NewSample, newest: int) -> bool:
+        """Since before this import: copies within it are the dataset's own, and are kept and flagged."""
+        if not newest:
+            return False
+        if (copy := self._store.first_copy(new)) and copy <= newest:
+            self._report.facts_restored += self._store.fill_in(copy, new, self._model)
+        # Refused files are tried again with these options, which hold for the files that did come in too.
+        elif (self._options.label or self._options.label_level) and (
+            (copy := self._store.first_copy(replace(new, label=None))) and copy <= newest
+        ):
+            self._kept_labels[self._store.get(copy).label] += 1
+        else:
+            return False
+        self._report.already_there += 1
+        return True
+
     def _add(self, new: NewSample) -> None:
         batch = self._batch
         batch.append(new)
@@ -154,16 +167,21 @@ class _Import:
         report.imported, report.labels = self._labels.total(), dict(self._labels)
         if not report.imported and not report.already_there:
             raise DatasetError(f"none of the {len(self._paths)} files can be imported; the first: {report.refused[0]}")
-        warnings = [*self._manifests.warnings(), *report.warnings]
-        if self._guesses:
-            warnings.insert(
-                0,
-                f"the labels of {self._guesses.total()} samples ({', '.join(list(self._guesses)[:5])}) are guessed "
-                "from the names of folders or files, and are stored as no person's; confirm or relabel them",
-            )
+        warnings = [*self._label_warnings(), *self._manifests.warnings(), *report.warnings]
         more = [f"there are {len(warnings) - _MOST_WARNINGS} more warnings"] * (len(warnings) > _MOST_WARNINGS)
         report.warnings = [*map(_printable, warnings[:_MOST_WARNINGS]), *more]
         return report
+
+    def _label_warnings(self) -> Iterator[str]:
+        for labels, remark in (
+            (
+                self._guesses,
+                "have labels guessed from folder or file names, stored as no person's; confirm or relabel them",
+            ),
+            (self._kept_labels, "were there under other labels, and keep those; relabel them if they are wrong"),
+        ):
+            if labels:
+                yield f"{labels.total()} samples ({', '.join(list(labels)[:5])}) {remark}"
 
 
 def _audio_paths(readers: archive.Readers) -> list[PurePosixPath]:

@@ -3,8 +3,8 @@
 import contextlib
 import csv
 import io
-import itertools
 import math
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
 from frontend_dsp.delimited_text import find_separator, split_cells
-from frontend_dsp.text_files import decode_text
+from frontend_dsp.text_files import decode_text, text_lines
 from service.errors import DatasetError
 from service.samples import edge_impulse
 from service.samples.archive import File, Readers
@@ -31,7 +31,7 @@ Its label is `table_label`, and `label` is one that overrules the file's place. 
 Entry = tuple[str, Sample, str]
 """A file's name in an export, its sample and its split."""
 
-_LISTS = {"validation_list.txt": "validation", "testing_list.txt": "testing"}
+LISTS = {"validation_list.txt": "validation", "testing_list.txt": "testing"}
 _COLUMNS = (
     *("path", "label", "speaker", "split", "seconds", "flags", "labelled_by"),
     *("source", "device", "firmware", "gain_db", "recorded", "format_version"),
@@ -42,6 +42,7 @@ _TABLE_ONLY = ("path", "board_features")
 _FORMULA = re.compile(r"'*[=+@\t\r-]")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 20
+_LONGEST_ENTRY = 10_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIRST_TIME, _LAST_TIME = ((datetime(*day, tzinfo=UTC) - _EPOCH).total_seconds() for day in ((1, 1, 2), (9999, 12, 31)))
 
@@ -91,69 +92,34 @@ def list_files(splits: Sequence[tuple[str, str]]) -> list[File]:
     """From each clip's path and split."""
     return [
         (name, "".join(sorted(f"{path}\n" for path, split in splits if split == listed)).encode())
-        for name, listed in _LISTS.items()
+        for name, listed in LISTS.items()
     ]
 
 
 def read_manifests(readers: Readers) -> dict[str, Facts]:
-    """What is said of each file, under its `path_key`. The stricter format's word wins."""
+    """What the tables say of each file, under its `path_key`. The stricter format's word wins."""
     facts: defaultdict[str, Facts] = defaultdict(dict)
-    for name in (METADATA, *_LISTS, EDGE_IMPULSE_LABELS):
+    for name, rows in ((METADATA, _metadata_rows), (EDGE_IMPULSE_LABELS, _edge_impulse_rows)):
         for path in (path for path in readers if path.name.lower() == name):
-            text = decode_text(readers[path](), f"the file {path}")
-            if name in _LISTS:
-                found = ((line.strip(), {"split": _LISTS[name]}) for line in text.splitlines() if line.strip())
-            else:
-                found = (row for row in (_metadata_rows if name == METADATA else _edge_impulse_rows)(text, path))
-            for file, said in found:
+            for file, said in rows(decode_text(readers[path](), f"the file {path}"), path):
                 if "board_features" in said:
                     said["board_features"] = str(path.parent / said["board_features"])
                 facts[path_key(path.parent / file.replace("\\", "/"))] |= said
     return facts
 
 
-class Manifests:
-    """What is said of each of `paths`, even if it has been converted or moved since."""
-
-    def __init__(self, readers: Readers, paths: Sequence[PurePosixPath]) -> None:
-        self._unmatched = read_manifests(readers)
-        lists = [path for path in readers if path.name.lower() in _LISTS]
-        self.roots = [path.parent.parts for path in lists]
-        """The folders that have list files."""
-        self._defaults = {"unlisted_split": "training"} if any(readers[path]().strip() for path in lists) else {}
-        self._facts = {path: said for path in paths if (said := self._unmatched.pop(path_key(path), None))}
-        by_stem = {key.rpartition(".")[0]: key for key in self._unmatched}
-        for path in (path for path in paths if path not in self._facts):
-            if key := by_stem.pop(path_key(path).rpartition(".")[0], None):
-                self._facts[path] = self._unmatched.pop(key)
-        self._by_digest = {said["digest"]: key for key, said in self._unmatched.items() if "digest" in said}
-        self._let_tables_label()
-
-    def of(self, path: PurePosixPath, digest: str | None = None) -> Facts:
-        """A row whose own file is gone goes to the first file with its audio."""
-        if digest and path not in self._facts and (key := self._by_digest.pop(digest, None)):
-            self._facts[path] = {name: cell for name, cell in self._unmatched.pop(key).items() if name != "label"}
-        return self._defaults | self._facts.get(path, {})
-
-    def warnings(self) -> list[str]:
-        return [
-            f"{len(self._unmatched):,} of the files that the lists or tables name are not there, such as {first}"
-            for first in itertools.islice(self._unmatched, 1)
-        ]
-
-    def _let_tables_label(self) -> None:
-        """Another program's column may hold class numbers, so it counts only where the folders cannot be the labels."""
-        in_folder: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
-        labelled = {path: said for path, said in self._facts.items() if "table_label" in said}
-        for path, said in labelled.items():
-            in_folder[path.parent].add(name_key(said["table_label"]))
-        for path, said in labelled.items():
-            if is_exported(said) or len(in_folder[path.parent]) > 1 or not path.parent.name:
-                said.setdefault("label", said["table_label"])
+def list_entries(readers: Readers) -> Iterator[tuple[str, str, str]]:
+    """Each list's folder, an entry and its split, one at a time."""
+    for name, split in LISTS.items():
+        for path in (path for path in readers if path.name.lower() == name):
+            folder = str(path.parent)
+            for line in text_lines(io.BytesIO(readers[path]()), f"the list file {path}", longest=_LONGEST_ENTRY):
+                if entry := line.strip().strip('",;'):
+                    yield folder, entry.replace("\\", "/"), split
 
 
-def path_key(path: PurePosixPath) -> str:
-    return name_key(str(path))
+def path_key(path: PurePosixPath | str) -> str:
+    return name_key(posixpath.normpath(path))
 
 
 def number_in_cell(cell: str) -> float:

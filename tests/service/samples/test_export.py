@@ -14,7 +14,7 @@ from service.samples.importing import ImportOptions, import_samples
 from service.samples.pulp import WORDS
 from service.samples.sample import NOISE, TALK, Flag, Origin, Selection
 from service.samples.store import SampleStore
-from tests.rigs.needs import program
+from tests.rigs.needs import posix_only, program
 from tests.rigs.sample_audio import RATE, TESTER, TRAINER, VALIDATOR, files_below, hiss, new, pcm_of, wav, word
 
 
@@ -115,6 +115,7 @@ def test_pulp_splits_by_name_repeats_only_training_and_merges(export, store, tmp
     assert "by clip instead" in warnings and files_below(base) == before and set(before) < set(files_below(folder))
 
 
+@posix_only("quotes in a folder's name")
 def test_odda_headers_compile_and_name_110_different_one_second_files(export, store, tmp_path):
     store.add([new(name, audio=word(20 * n + k)[: RATE - k]) for n, name in enumerate(WORDS) for k in range(10)])
     with pytest.raises(DatasetError, match=r"11 different clips.*yes \(10\)"):

@@ -97,9 +97,17 @@ def test_metadata_as_a_spreadsheet_saves_it(store, run, separator):
 
 
 def test_bad_entries_are_named_and_nothing_leaves_the_data_folder(store, run, tmp_path):
-    names = ["../up/a.wav", f"{tmp_path}/up/b.wav", "up\\..\\..\\c.wav", "CON/a.wav", "=1+1/a.wav", "yes/good.wav"]
+    names = [
+        "../up/a.wav",
+        f"{tmp_path}/up/b.wav",
+        "C:\\up\\d.wav",
+        "up\\..\\..\\c.wav",
+        "CON/a.wav",
+        "=1+1/a.wav",
+        "yes/good.wav",
+    ]
     report = run(zip_of(dict.fromkeys(names) | {"yes/half.wav": wav(word())[:30], "yes/empty.wav": b""}))
-    assert (report.imported, len(report.refused)) == (1, 7)
+    assert (report.imported, len(report.refused)) == (1, 8)
     assert files_below(tmp_path) == [
         "data/catalogue.sqlite",
         "data/last_id.json",

@@ -5,6 +5,7 @@ import pytest
 from service.errors import DatasetError
 from service.samples.importing import ImportOptions, import_samples
 from service.samples.sample import Selection
+from tests.rigs.memory import at_most
 from tests.rigs.sample_audio import TRAINER, new, wav, word
 
 
@@ -92,3 +93,27 @@ def test_a_list_finds_converted_files_and_names_those_that_it_does_not(run):
     samples, report = run(["set/hola/a.wav"], texts={"set/testing_list.txt": "hola/a.flac\nhola/gone.wav\n"})
     assert described(samples[0]) == "hola in testing"
     assert report.warnings == ["1 of the files that the lists or tables name are not there, such as set/hola/gone.wav"]
+
+
+def test_list_entries_may_be_quoted_and_have_more_folders_in_front(run):
+    lists = {"testing_list.txt": '"C:\\data\\yes\\a.wav",\n', "validation_list.txt": "./yes/b\n"}
+    samples, report = run(["yes/a.wav", "yes/b.wav"], texts=lists)
+    assert (list(map(described, samples)), report.warnings) == (["yes in testing", "yes in validation"], [])
+
+
+@pytest.mark.slow
+def test_a_long_list_is_not_held_entry_by_entry(run):
+    text = "".join(f"yes/{number}.wav\n" for number in range(20_000))
+    run(["no/a.wav"])
+    with at_most(4):
+        assert "20,000 of the files" in run(["no/a.wav"], texts={"testing_list.txt": text})[1].warnings[0]
+
+
+def test_a_label_for_the_files_that_were_refused_stores_the_others_no_second_time(run, store):
+    names = ["yes/a.wav", "stray.wav"]
+    assert len(run(names)[1].refused) == 1
+    _, report = run(names, label="no")
+    assert (store.counts().labels, "(yes) were there under other labels" in report.warnings[0]) == (
+        {"no": 1, "yes": 1},
+        True,
+    )
