@@ -49,7 +49,7 @@ def open_decoder(raw: BinaryIO, suffix: str, pcm: BarePcm | None, warn: Warn) ->
             raise UnknownFormat("Format not recognised")
         return SndfileDecoder(raw, head)
     except UnknownFormat as reason:
-        as_pcm = f", or if it is bare PCM, {HOW_TO_STATE}" if kind is None else ""
+        as_pcm = f"; if it is bare PCM, name it on the command line and {HOW_TO_STATE}" if kind is None else ""
         raise Unusable(
             f"is not audio that can be read, or is truncated ({reason}); convert it to WAV or FLAC{as_pcm}"
         ) from None
