@@ -112,7 +112,7 @@ class _Import:
         return self._finished()
 
     def _read(self, path: PurePosixPath, placement: Placement) -> tuple[NewSample, Facts]:
-        if ".." in path.parts or path.is_absolute() or PureWindowsPath(path).is_absolute():
+        if ".." in path.parts or path.is_absolute() or PureWindowsPath(str(path)).is_absolute():
             raise KwscopeError("its path leads out of the dataset")
         rate, warnings = self._model.sample_rate, self._report.warnings
         audio, own = read_audio_file(path, self._readers[path](), rate, warnings)
