@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ from service.firmware import model_id
 from service.locations import DEMO_RECORDING
 from service.models.keyword_model import KeywordModel
 from service.models.last_layer import split_if_possible
+from service.models.stateful import StatefulModel
 from service.models.windowed import WindowedModel, require_front_end
 
 VIRTUAL = ADDRESS
@@ -142,6 +144,7 @@ def _network(model: WindowedModel, config: FrontEndConfig) -> VirtualNetwork:
         labels=model.spec.labels,
         to_input=to_input,
         infer=infer,
+        start_stream=partial(_stream_of, model) if isinstance(model, StatefulModel) else None,
         embed=(lambda numbers: split.embed_tensor(as_tensor(numbers))[0]) if split else None,
         last_layer=split.layer.stacked if split and split.layer.activation == "softmax" else None,
         input_size=math.prod(shape),
@@ -149,6 +152,13 @@ def _network(model: WindowedModel, config: FrontEndConfig) -> VirtualNetwork:
         name=model.name,
         model_id=model_id(model),
     )
+
+
+def _stream_of(model: StatefulModel, hop_frames: int) -> Callable[[NDArray[Any]], Float32]:
+    """The network takes only the frames that each window adds."""
+    run, step = model.network.stepped.start(), model.spec.step_frames
+    added = max(step, hop_frames - hop_frames % step)
+    return lambda numbers: model.next_scores(run, numbers.reshape(model.example_shape)[-added:])[-1]
 
 
 def stated_baud(baud: int | str | None) -> int | None:

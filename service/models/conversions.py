@@ -10,9 +10,9 @@ from frontend_dsp.arrays import Float32
 from service.models.runtime import Quantisation
 from service.models.spec import InputSpec, OutputSpec
 
-# Firmware on the microfrontend makes its int8 input as (v x 256 + 333) / 666 - 128, and a feature is v / 25.6.
-_MICRO_FIRMWARE = Quantisation(666 / 256 / 25.6, -128)
-_MICRO_GRAPH_TOLERANCE = 0.01
+# micro_speech's firmware makes its int8 input as (v x 256 + 333) / 666 - 128, and a feature is v / 25.6.
+_MICRO_SPEECH = Quantisation(666 / 256 / 25.6, -128)
+_MICRO_SPEECH_TOLERANCE = 0.01
 
 
 def to_input(values: Float32, how: InputSpec, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -48,11 +48,12 @@ def to_probabilities(outputs: Float32, how: OutputSpec) -> Float32:
     return scores
 
 
-def firmware_quantisation(config: FrontEndConfig, stated: Quantisation | None) -> Quantisation | None:
-    """How a board fills an input whose graph states that quantisation: on the microfrontend, by a fixed rule."""
+def input_quantisation(config: FrontEndConfig, stated: Quantisation | None, *, has_state: bool) -> Quantisation | None:
+    """How `config`'s features fill an input whose graph has the `stated` quantisation."""
     if not (config.microfrontend and stated):
         return stated
     if config.micro_output.startswith("int8"):
         return Quantisation(1.0, 0.0)
-    is_usual = abs(stated.scale / _MICRO_FIRMWARE.scale - 1) < _MICRO_GRAPH_TOLERANCE
-    return _MICRO_FIRMWARE if is_usual and stated.zero_point == _MICRO_FIRMWARE.zero_point else stated
+    is_near = abs(stated.scale / _MICRO_SPEECH.scale - 1) < _MICRO_SPEECH_TOLERANCE and stated.zero_point == -128
+    # microWakeWord's cutoffs are chosen at the graph's own scale.
+    return _MICRO_SPEECH if is_near and not has_state else stated

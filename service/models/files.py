@@ -67,8 +67,10 @@ def read_model_file(path: Path) -> bytes:
 
 
 def open_network(data: bytes, provider: str | None = None) -> AnyNetwork:
-    if not is_tflite(data):
-        return Network(data, provider)
+    return open_tflite(data, provider) if is_tflite(data) else Network(data, provider)
+
+
+def open_tflite(data: bytes, provider: str | None = None) -> LiteNetwork:
     if resolve_provider(provider) != CPU_PROVIDER:
         raise ModelError("TensorFlow Lite runs on the CPU here; leave out --provider")
     return LiteNetwork(data)

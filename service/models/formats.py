@@ -5,7 +5,7 @@ from pathlib import Path
 
 from service.errors import ModelError
 from service.models import files, open_wake_word
-from service.models.families.micro_wake_word import Manifest, manifest_beside, manifest_spec, read_manifest
+from service.models.families.micro_wake_word import manifest_beside, manifest_spec, read_manifest
 from service.models.families.mltk import MLTK_KEY, mltk_spec
 from service.models.files import PlainModelError
 from service.models.keyword_model import KeywordModel
@@ -13,7 +13,6 @@ from service.models.kinds import assembled
 from service.models.network import Network
 from service.models.spec import METADATA_KEY, WAVEFORM_KEY, read_spec
 from service.models.tflite.c_array import is_tflite
-from service.models.tflite.network import LiteNetwork
 from service.models.waveform import exported_spec
 
 Loader = Callable[[Path, str | None], KeywordModel]
@@ -39,7 +38,10 @@ def open_model_file(path: Path, provider: str | None = None) -> KeywordModel:
         with files.blaming(path):
             manifest = read_manifest(path)
             data = files.read_model_file(manifest.network_path(path.parent))
-            return _of_manifest(path.name, manifest, data, files.open_network(data, provider))
+            if not is_tflite(data):
+                raise ModelError(f"its model {manifest.model} is not TensorFlow Lite; name the .tflite file there")
+            network = files.open_tflite(data, provider)
+            return assembled(path.name, data, manifest_spec(manifest, network), network)
     return LOADERS.get(path.suffix.lower(), _load)(path, provider)
 
 
@@ -66,21 +68,14 @@ def _of_onnx(path: Path, data: bytes, provider: str | None) -> KeywordModel | No
 
 
 def _of_tflite(path: Path, data: bytes, provider: str | None) -> KeywordModel | None:
-    network, metadata = files.open_network(data, provider), files.read_metadata(data)
-    assert isinstance(network, LiteNetwork)
+    network, metadata = files.open_tflite(data, provider), files.read_metadata(data)
     if METADATA_KEY in metadata:
         return assembled(path.name, data, read_spec(metadata[METADATA_KEY]), network)
     if MLTK_KEY in metadata and (stated := mltk_spec(metadata[MLTK_KEY], network)):
         return assembled(path.name, data, stated, network)
     if manifest := manifest_beside(path):
-        return _of_manifest(path.name, manifest, data, network)
+        return assembled(path.name, data, manifest_spec(manifest, network), network)
     return _of_wake_word(path, data, network)
-
-
-def _of_manifest(name: str, manifest: Manifest, data: bytes, network: files.AnyNetwork) -> KeywordModel:
-    if not isinstance(network, LiteNetwork):
-        raise ModelError(f"its model {manifest.model} is not TensorFlow Lite; name the .tflite file there")
-    return assembled(name, data, manifest_spec(manifest, network), network)
 
 
 def _of_wake_word(path: Path, data: bytes, network: files.AnyNetwork) -> KeywordModel | None:

@@ -24,6 +24,8 @@ SHARED_GRAPHS = ("melspectrogram", "embedding_model")
 """Their files' names."""
 _KEY = "kwscope_openwakeword_"
 _STRETCH_SAMPLES, _HOP_SAMPLES = 1760, 1280
+# A score varies much with where its frames fall. This puts them where Home Assistant's pyopen-wakeword does.
+_EARLY_SAMPLES = 160
 _FRAMES_IN_A_HOP, _FRAMES, _BANDS, _EMBEDDING = 8, 76, 32, 96
 _MOST_EMBEDDINGS = 256
 _INT16_UNITS = np.float32(32768)
@@ -86,7 +88,7 @@ class OpenWakeWordModel(KeywordModel):
         self._silent_embeddings = np.resize(self._embed(self._silent_frames), (network.input_shape[1] or 1, _EMBEDDING))
 
     def open_stream(self) -> Scorer:
-        return StretchScorer(self._start, length=_STRETCH_SAMPLES, hop=_HOP_SAMPLES)
+        return StretchScorer(self._start, length=_STRETCH_SAMPLES, hop=_HOP_SAMPLES, early=_EARLY_SAMPLES)
 
     def _start(self) -> ScoreStretches:
         frames, embeddings = self._silent_frames.copy(), self._silent_embeddings.copy()

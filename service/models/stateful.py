@@ -44,9 +44,8 @@ class Unrolled:
         self.input_shape: Shape = (None, spec.frames, spec.frontend.n_features)
         self._step = spec.step_frames
         self._call_shape = tuple(size or 1 for size in network.input_shape)
-        self._is_transposed = (
-            [size for size in self._call_shape if size != 1][1:] == [self._step] != [spec.frontend.n_features]
-        )
+        axes = [size for size in self._call_shape if size != 1]
+        self._is_transposed = len(axes) == 2 and axes[1] != spec.frontend.n_features
 
     def run(self, tensor: NDArray[Any]) -> NDArray[Any]:
         return np.stack([self.steps(self.stepped.start(), frames)[-1] for frames in tensor])
@@ -94,10 +93,9 @@ class StatefulModel(WindowedModel):
         """As a windowed model's, but it hears all the frames."""
         return self.probabilities(self.outputs(to_input(features, self.spec.input, self.network.input_dtype)))
 
-    def next_scores(self, run: Run, frames: Float32) -> Float32:
-        """Probabilities [calls, classes] for the `frames` that follow those which `run` has had."""
-        raw = self.network.steps(run, to_input(frames, self.spec.input, self.network.input_dtype))
-        return self.probabilities(to_real(raw, self.spec.output))
+    def next_scores(self, run: Run, frames: NDArray[Any]) -> Float32:
+        """Probabilities [calls, classes] for the input's `frames` that follow those which `run` has had."""
+        return self.probabilities(to_real(self.network.steps(run, frames), self.spec.output))
 
 
 class _StatefulScorer:
@@ -131,5 +129,6 @@ class _StatefulScorer:
             return []
         ends = range(self._next_end, self._next_end + count * self._hop, self._hop)
         self._next_end = ends.stop
-        values = self._model.next_scores(self._run, frames)
+        model = self._model
+        values = model.next_scores(self._run, to_input(frames, model.spec.input, model.network.input_dtype))
         return [Scores(values, ends, features=frames.reshape(count, self._step, -1))]

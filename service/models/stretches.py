@@ -15,17 +15,17 @@ ScoreStretches = Callable[[Float32], Float32]
 class StretchScorer:
     """Scores the last `length` samples every `hop`. Silence precedes the stream."""
 
-    def __init__(self, start: Callable[[], ScoreStretches], *, length: int, hop: int) -> None:
-        """`start` gives a function with a fresh state."""
+    def __init__(self, start: Callable[[], ScoreStretches], *, length: int, hop: int, early: int = 0) -> None:
+        """`start` gives a function with a fresh state. The first stretch ends `early` samples short of a hop."""
         self._start = start
-        self._length, self._hop = length, hop
+        self._length, self._hop, self._early = length, hop, early
         self.reset()
 
     def reset(self) -> None:
         self._score = self._start()
-        self._pieces = [np.zeros(self._length, np.float32)]
+        self._pieces = [np.zeros(self._length + self._early, np.float32)]
         """The last stretch, and the audio since."""
-        self._received = self._end = 0
+        self._received, self._end = 0, -self._early
 
     def push(self, samples: Float32) -> None:
         self._pieces.append(samples.copy())

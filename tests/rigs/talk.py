@@ -26,9 +26,17 @@ SENTENCES = [
 @functools.cache
 def talker(index):
     """Half a minute of one voice."""
-    text = ", ".join(np.roll(SENTENCES, index))
-    command = [program("espeak-ng", package="espeak-ng"), "--stdout", "-v", VOICES[index], "-s", str(150 + 5 * index)]
-    audio, rate = soundfile.read(io.BytesIO(subprocess.run([*command, text], capture_output=True, check=True).stdout))
+    return _said(", ".join(np.roll(SENTENCES, index)), VOICES[index], 150 + 5 * index)
+
+
+def spoken(*phrases):
+    """With a second of silence around each."""
+    return np.concatenate([np.pad(_said(phrase, "en-us", 150), RATE) for phrase in phrases])
+
+
+def _said(text, voice, speed):
+    command = [program("espeak-ng", package="espeak-ng"), "--stdout", "-v", voice, "-s", str(speed), text]
+    audio, rate = soundfile.read(io.BytesIO(subprocess.run(command, capture_output=True, check=True).stdout))
     return soxr.resample(audio, rate, RATE).astype(np.float32)
 
 

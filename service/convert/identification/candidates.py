@@ -119,6 +119,8 @@ class SearchSpace:
         try:
             if CONVENTIONS[candidate.preset].is_log_mel_only and not candidate.log_mel:
                 return None
+            if candidate.config.microfrontend and candidate.normalisation:
+                return None
             if self._plain.network.has_state and FrontEnd(candidate.config).depends_on_clip:
                 return None
             return self._plain.fit(candidate.config, self._clip_ms, candidate.layout)

@@ -6,14 +6,14 @@ from frontend_dsp import FrontEndConfig
 from service.convert.importing import integer_exports
 from service.convert.importing.input_fit import Fit, fit_input, fit_stream
 from service.models import files, graph
-from service.models.conversions import firmware_quantisation
+from service.models.conversions import input_quantisation
 from service.models.kinds import on_features
 from service.models.network import Network
 from service.models.runtime import BatchedNetwork, Quantisation
 from service.models.shapes import example_shape
 from service.models.spec import InputSpec, Layout, ModelSpec, StatefulSpec, checked
 from service.models.tflite.c_array import is_tflite
-from service.models.tflite.network import OUTPUT_KEY, LiteNetwork
+from service.models.tflite.network import OUTPUT_KEY
 from service.models.windowed import WindowedModel
 
 
@@ -29,7 +29,7 @@ class PlainGraph:
         self.takes_integers = self.network.input_dtype.kind != "f"
 
     def _open_onnx(self, path: Path, provider: str | None, output: str | None) -> None:
-        self.proto = proto = graph.read_graph(path, self.data)
+        proto = graph.read_graph(path, self.data)
         with files.blaming(path):
             if output:
                 graph.keep_output(proto, output)
@@ -47,11 +47,10 @@ class PlainGraph:
 
     def _open_tflite(self, path: Path, provider: str | None, output: str | None) -> None:
         with files.blaming(path):
-            network = files.open_network(self.data, provider)
+            network = files.open_tflite(self.data, provider)
             if output:
                 self.data = files.with_metadata(self.data, {OUTPUT_KEY: output})
-                network = files.open_network(self.data)
-        assert isinstance(network, LiteNetwork)
+                network = files.open_tflite(self.data)
         self.network = network
         self.input_quantisation, self.output_quantisation = network.input_quantisation, network.output_quantisation
         self.ends_in_probabilities = network.ends_in_probabilities
@@ -59,7 +58,7 @@ class PlainGraph:
 
     def quantisation_for(self, config: FrontEndConfig) -> Quantisation | None:
         """How the graph says that the features of `config` become its integers."""
-        return firmware_quantisation(config, self.input_quantisation)
+        return input_quantisation(config, self.input_quantisation, has_state=self.network.has_state)
 
     def fit(self, config: FrontEndConfig, clip_ms: float | None, layout: Layout | None) -> Fit:
         if self.network.has_state:

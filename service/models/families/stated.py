@@ -1,7 +1,7 @@
 """The input and output of a model whose file says everything else."""
 
 from frontend_dsp import FrontEndConfig
-from service.models.conversions import firmware_quantisation
+from service.models.conversions import input_quantisation
 from service.models.runtime import Quantisation
 from service.models.spec import InputSpec, OutputSpec, checked
 from service.models.tflite.network import LiteNetwork
@@ -10,7 +10,7 @@ _AS_IT_IS = Quantisation(1.0, 0.0)
 
 
 def stated_input(network: LiteNetwork, config: FrontEndConfig) -> InputSpec:
-    how = firmware_quantisation(config, network.input_quantisation) or _AS_IT_IS
+    how = input_quantisation(config, network.input_quantisation, has_state=network.has_state) or _AS_IT_IS
     rounding = "none" if network.input_dtype.kind == "f" else "nearest"
     return checked(InputSpec, scale=how.scale, zero_point=how.zero_point, rounding=rounding)
 
