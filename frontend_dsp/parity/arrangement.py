@@ -86,8 +86,11 @@ def _arrangements(config: FrontEndConfig, values: Float64, expected: int) -> Ite
     flat = values.reshape(clips, size)
     stated = values.shape[1:]
     if values.ndim == 3:
-        yield 0, Arrangement(values)
-        if stated[0] in own or stated[0] >= _FLAT_WIDTHS[0]:
+        # A frame or two of the host's width are not many frames of one or two values.
+        is_width = [length in own or length >= _FLAT_WIDTHS[0] for length in stated]
+        if is_width[1] or stated[0] not in own:
+            yield 0, Arrangement(values)
+        if is_width[0]:
             yield 0.5, Arrangement(values.transpose(0, 2, 1), "The values are transposed: a row is a coefficient.")
         by_column = flat.reshape(clips, *stated[::-1]).transpose(0, 2, 1)
         faults = {
@@ -95,7 +98,8 @@ def _arrangements(config: FrontEndConfig, values: Float64, expected: int) -> Ite
             "have their frames in reverse order": values[:, ::-1],
             "have their coefficients in reverse order": values[:, :, ::-1],
         }
-        yield from ((2 * _UNUSUAL, Arrangement(features, fault=fault)) for fault, features in faults.items())
+        if is_width[1]:
+            yield from ((2 * _UNUSUAL, Arrangement(features, fault=fault)) for fault, features in faults.items())
     # Rows of a text dump may be nothing more than the width of a line.
     price = _UNUSUAL if values.ndim == 3 else 0
     usual = [width for width in _FLAT_WIDTHS if expected / 3 <= size / width <= expected * 3]

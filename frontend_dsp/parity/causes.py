@@ -1,7 +1,7 @@
 """The differences between two configs that show in the features, as one cause for each stage."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -98,6 +98,7 @@ def causes_between(
     subject: str,
     smallest: float,
     expected: FrontEndConfig | None = None,
+    ignored: Collection[str] = (),
 ) -> list[Cause]:
     """A difference counts if undoing it moves the features of `clips` by an RMS above `smallest`.
 
@@ -106,6 +107,7 @@ def causes_between(
     theirs = _in_our_dct_scale(ours, theirs)
     host, other = settings_of(ours), settings_of(theirs)
     keys = [key for key in changed_keys(other, host) if other[key] != getattr(expected or ours, key)]
+    keys = [key for key in keys if key not in ignored]
     reproduced = _features(theirs, clips, rate)
 
     def effect(undone: list[str]) -> float:

@@ -63,9 +63,9 @@ def _reported(config: FrontEndConfig, gathered: Gathered, finding: Finding, subj
     ours, judgement, fault = stated.config, stated.judgement, gathered.arrangement.fault if found else ""
     agreement = stage_agreement(ours, evidence)
     notes: list[str] = []
-    layout = _layout_causes(config, found.config if found else ours, ours, fault, subject, notes)
+    layout = _layout_causes(config, found and found.config, ours, fault, subject, notes)
     if found:
-        causes, theirs = _confirmed_causes(finding, found, evidence, subject, notes)
+        causes, theirs = _confirmed_causes(config, finding, found, evidence, subject, notes)
         causes = merged([*narrowed(merged(causes), agreement), *layout])
     else:
         # No config was confirmed, so none is advised.
@@ -94,14 +94,22 @@ def _reported(config: FrontEndConfig, gathered: Gathered, finding: Finding, subj
 
 
 def _confirmed_causes(
-    finding: Finding, found: Explanation, evidence: Evidence, subject: str, notes: list[str]
+    config: FrontEndConfig, finding: Finding, found: Explanation, evidence: Evidence, subject: str, notes: list[str]
 ) -> tuple[list[Cause], FrontEndConfig]:
     """With the config to write."""
     ours, theirs, judgement = finding.stated.config, found.config, found.judgement
     expected = float_twin(ours.replace(dtype=theirs.dtype))
     smallest = float(np.clip(judgement.error, judgement.noise / 10, judgement.noise))
+    resized = ["n_mels"] * (ours.n_mels != config.n_mels)
     causes = causes_between(
-        ours, theirs, evidence.clips, evidence.rate, subject=subject, smallest=smallest, expected=expected
+        ours,
+        theirs,
+        evidence.clips,
+        evidence.rate,
+        subject=subject,
+        smallest=smallest,
+        expected=expected,
+        ignored=resized,
     )
     if causes and not finding.is_stated_by_other:
         search = Search(ours, evidence, [found.units])
@@ -133,13 +141,19 @@ def _rounding(found: Explanation, evidence: Evidence) -> dict[str, float | str]:
 
 
 def _layout_causes(
-    config: FrontEndConfig, theirs: FrontEndConfig, ours: FrontEndConfig, fault: str, subject: str, notes: list[str]
+    config: FrontEndConfig,
+    found: FrontEndConfig | None,
+    ours: FrontEndConfig,
+    fault: str,
+    subject: str,
+    notes: list[str],
 ) -> list[Cause]:
     """`ours` is `config` with as many values a frame as the other side."""
-    causes = []
-    if ours.n_mels != config.n_mels and theirs.n_mels == ours.n_mels:
-        causes.append(cause_of(["n_mels"], config, theirs, subject))
-    elif ours.n_mfcc != config.n_mfcc and ours.n_mels == config.n_mels in (ours.n_mfcc, config.n_mfcc):
+    causes, theirs = [], found or ours
+    is_resized = ours.n_mels != config.n_mels
+    if found and is_resized and found.n_mels != config.n_mels:
+        causes.append(cause_of(["n_mels"], config, found, subject, also=["n_mels", "n_mfcc"]))
+    elif ours.n_mfcc != config.n_mfcc and not is_resized and config.n_mels in (ours.n_mfcc, config.n_mfcc):
         notes.append(f"{subject} has {ours.n_mfcc} coefficients a frame, and the config keeps {config.n_mfcc}.")
     elif ours.n_mfcc != config.n_mfcc:
         causes.append(replace(cause_of(["n_mfcc"], config, theirs, subject), stage="layout", alternatives=("dct",)))

@@ -7,7 +7,7 @@ from frontend_dsp.config.resolve import make_config
 from frontend_dsp.frontend import FrontEnd
 from frontend_dsp.parity.evidence import Evidence
 
-RELATED = 6.0
+RELATED = 5.5
 """Of `kinship`. The features of other speech stay below it."""
 FEWEST_FRAMES = 12
 _MOST_FRAMES = 100
@@ -38,23 +38,30 @@ def kinship(evidence: Evidence, step_seconds: float) -> float:
     theirs = _pattern(other)
     best = 0.0
     for step in dict.fromkeys(steps):
-        for lag in np.arange(-_LARGEST_LAG_SECONDS, _LARGEST_LAG_SECONDS, _STEP_SECONDS):
+        for lag in np.arange(-_LARGEST_LAG_SECONDS, _LARGEST_LAG_SECONDS, 2 * _STEP_SECONDS):
             rows = np.rint((lag + step * np.arange(len(other))) / _STEP_SECONDS).astype(int)
             inside = np.flatnonzero((rows >= 0) & (rows < len(views[0])))
             if len(inside) >= max(FEWEST_FRAMES, len(other) / 2):
                 part = theirs[inside[0] : inside[-1], inside[0] : inside[-1]]
-                best = max(best, *(_agreement(part, _pattern(view[rows[inside]]), step) for view in views))
+                apart = ~np.tri(len(part), k=max(2, round(_OVERLAP_SECONDS / step)), dtype=bool)
+                best = max(best, *(_agreement(part[apart], _pattern(view[rows[inside]])[apart]) for view in views))
     return best
 
 
 def _spectrograms(audio: Float32, rate: int) -> list[Float64]:
     """Closely spaced frames, as bands and as cepstra: of half the spectrum, of all of it, and under a long window."""
+    import scipy.signal  # Slow to import, and seldom needed.
+
     views = []
     for share, seconds in ((0.25, 0.03), (0.475, 0.03), (0.475, 0.1)):
         sizes = {"frame_size": round(seconds * rate), "frame_step": round(_STEP_SECONDS * rate), "n_mels": 32}
         config = make_config({"preset": "tensorflow", "sample_rate": rate, **sizes, "fmin": 20, "fmax": share * rate})
         stages = FrontEnd(config.replace(log_offset=1e-10)).stages(np.pad(audio, (0, sizes["frame_size"] - 1)))
         views += [stages.log_mel.astype(np.float64), stages.features[:, :12].astype(np.float64)]
+        if seconds < 0.1:
+            # A root, unlike the logarithm, leaves weak bands little say in a cepstrum; so does gain control.
+            level = scipy.signal.lfilter([0.03], [1, -0.97], stages.mel, axis=0) + 1e-10
+            views += [scipy.fft.dct(bands)[:, :12] for bands in (np.cbrt(stages.mel), np.sqrt(stages.mel / level))]
     return views
 
 
@@ -67,7 +74,6 @@ def _pattern(features: Float64) -> Float64:
     return changes @ changes.T
 
 
-def _agreement(first: Float64, second: Float64, step: float) -> float:
-    apart = ~np.tri(len(first), k=max(2, round(_OVERLAP_SECONDS / step)), dtype=bool)
-    ours, theirs = first[apart], second[apart]
-    return float(ours @ theirs / (np.sqrt(np.sum((ours * theirs) ** 2)) + 1e-30))
+def _agreement(ours: Float64, theirs: Float64) -> float:
+    products = ours * theirs
+    return float(products.sum() / (np.sqrt(products @ products) + 1e-30))

@@ -53,7 +53,10 @@ def print_remedies(remedies: dict[str, Any] | None) -> None:
 
 def write_remedies(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path | None]) -> None:
     if not files:
-        warn(f"{folder} is not written: remedies need a model, and a mismatch that some config reproduces")
+        warn(
+            f"{folder} is not written: remedies need a model, and a mismatch that some config reproduces, with no "
+            "microfrontend on either side"
+        )
         return
     inputs = list(inputs)
     for name in files:

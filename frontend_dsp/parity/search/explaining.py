@@ -24,6 +24,7 @@ from frontend_dsp.parity.search.number_fit import WHOLE_BIN_SHAPES, Scored
 from frontend_dsp.parity.search.objectives import ShapeObjective, ValueObjective
 from frontend_dsp.parity.search.settings import (
     Settings,
+    changed,
     changed_keys,
     changed_topics,
     first_sample,
@@ -193,6 +194,9 @@ class Search:
     def _samples(self, settings: Settings) -> int:
         return round(self._evidence.clips.shape[1] * settings["sample_rate"] / self._evidence.rate)
 
+    def _miscounts(self, settings: Settings) -> bool:
+        return Framing.of(unchecked(settings)).count(self._samples(settings)) != self._evidence.features.shape[1]
+
     def _shape_moves(self, now: Scored, anchor: Settings) -> Iterator[moves.Family]:
         frames = self._evidence.features.shape[1]
         yield from moves.shape_moves(self._shape, now.settings, anchor, frames, wide=now.cost > _ALIGNED)
@@ -213,7 +217,9 @@ class Search:
             for name in self._presets:
                 anchor = with_preset(self._base, name)
                 options = at_usual_sizes(giving(anchor, bands=bands))
-                sized = min(options, key=lambda one: cost(one) + 0.2 * len(changed_keys(one, anchor)))
+                sized = min(
+                    options, key=lambda one: cost(one) + 0.2 * len(changed_keys(one, anchor)) + self._miscounts(one)
+                )
                 if changed_keys(sized, own):
                     starts.append((cost(sized) + _handicap(name), sized, own if name == own["preset"] else anchor))
         starts.sort(key=lambda start: start[0])
@@ -244,8 +250,9 @@ class Search:
             yield from explanations
             if any(one.judgement.passed and one.complexity < _MOST_FAULTS + 0.5 for one in explanations):
                 return
-        with contextlib.suppress(ConfigError):
-            yield from self._standardized({**shaped, **UNNORMALIZED}, anchor, budget)
+        for origin in [anchor] if anchor in self._own_anchors else [self._own_anchors[0], anchor]:
+            with contextlib.suppress(ConfigError):
+                yield from self._standardized({**shaped, **UNNORMALIZED}, origin)
 
     def _levelled(self, shaped: Settings, start_anchor: Settings, budget: Budget) -> Iterator[Explanation]:
         """Counted from the config and from the nearest preset."""
@@ -275,7 +282,7 @@ class Search:
                 if all(shaped[name] == anchor[name] for name in shifts):
                     break
 
-    def _standardized(self, shaped: Settings, anchor: Settings, budget: Budget) -> Iterator[Explanation]:
+    def _standardized(self, shaped: Settings, anchor: Settings) -> Iterator[Explanation]:
         """With a fixed mean and standard deviation for each coefficient, if those make it pass."""
         units = replace(self._readings(shaped, anchor, as_stated=True)[0], rounding="nearest")
         values = FixedStatistics(self._trials, units.features(self._other))
@@ -349,8 +356,13 @@ class Search:
         scope = settings["preemphasis_scope"]
         scopes = ("signal", "wrap") if settings["preemphasis"] and scope != "frame" else (scope,)
         ends = {name: KEYS[name].choices for name in ("padding", "window_position")} | {"preemphasis_scope": scopes}
+        ends["frame_size"] = (settings["frame_size"],)
+        if settings["win_func"] == "ones" and settings["n_fft"] < settings["frame_size"] and self._miscounts(settings):
+            # What the FFT leaves out of a frame shows only in the number of frames.
+            sizes = (settings["n_fft"], *(settings["sample_rate"] * ms // 1000 for ms in (20, 25, 30, 32, 40)))
+            ends["frame_size"] += tuple(size for size in sizes if size >= settings["n_fft"])
         options = [
-            starting_at({**settings, **dict(zip(ends, choices, strict=True))}, first_sample(settings))
+            starting_at(changed(settings, dict(zip(ends, choices, strict=True))), first_sample(settings))
             for choices in itertools.product(*ends.values())
         ]
         costs = [edges.cost(option) for option in options]
@@ -360,8 +372,7 @@ class Search:
             keys = changed_keys(option, anchor)
             is_moved = "frame_offset" in keys
             is_centred = option["padding"].startswith("center") and "padding" in keys
-            miscounts = Framing.of(unchecked(option)).count(self._samples(option)) != count
-            return is_moved, is_moved and (is_centred or "window_position" in keys), miscounts, len(keys)
+            return is_moved, is_moved and (is_centred or "window_position" in keys), self._miscounts(option), len(keys)
 
         return min(good, key=plainness)
 

@@ -80,7 +80,8 @@ def normalization_moves(now: Settings, frames: int, *, is_centred: bool) -> Iter
         sizes = [size for size in _USUAL_WINDOWS if size <= longest]
         yield _family(now, ({**kind, "cmvn_scope": scope, "cmvn_window": size} for kind in kinds for size in sizes))
         if is_sliding and scope == now["cmvn_scope"]:
-            near = range(now["cmvn_window"] - 60, now["cmvn_window"] + 61)
+            # A mirrored clip repeats, so windows far apart look alike.
+            near = sorted({*range(302), *range(now["cmvn_window"] - 40, now["cmvn_window"] + 41)})
             yield _family(now, ({"cmvn_window": size} for size in near if 2 <= size <= longest))
 
 

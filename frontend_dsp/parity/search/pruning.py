@@ -11,6 +11,8 @@ from frontend_dsp.parity.search.settings import FLOORS, NO_FLOOR, Settings, chan
 
 # A setting that is needed lowers the error by more than this factor.
 _IDLE = 1.05
+# Of the features' RMS: float32 gives this much error for the same sums in another order.
+_ROUNDING = 1e-6
 # Keys that are idle together, though neither can go alone.
 _GROUPS = (FLOORS, ("output_min", "output_max", "output_overflow"), ("input_limit", "input_overflow"))
 
@@ -41,6 +43,10 @@ def as_good(
         trial = search.judged(changed(settings_of(explanation.config), changes), explanation.units, 0)
         before, after = standard.judgement, trial.judgement
         is_as_whole = trial.ignored_frames <= standard.ignored_frames and trial.miscount <= standard.miscount
-        if is_as_whole and after.passed >= before.passed and after.error <= _IDLE * before.error:
+        if (
+            is_as_whole
+            and after.passed >= before.passed
+            and after.error <= max(_IDLE * before.error, _ROUNDING * before.signal)
+        ):
             return replace(trial, complexity=explanation.complexity)
     return None

@@ -14,6 +14,7 @@ from frontend_dsp.parity.search.moves import USUAL_RATES
 from frontend_dsp.parity.search.number_fit import NUMBERS, Scored, free_numbers, refine
 from frontend_dsp.parity.search.objectives import ValueObjective
 from frontend_dsp.parity.search.settings import (
+    FLOORS,
     Settings,
     changed,
     changed_keys,
@@ -32,7 +33,7 @@ _GAINS = ("dct_gain", "c0_gain", "output_scale")
 def simplify(values: ValueObjective, fit: Scored, anchor: Settings, limit: float, passing: float) -> Scored:
     """No step takes the cost above `limit`, except that a usual sample rate need only be `passing`."""
     fit = _fewest(values, fit, anchor, limit)
-    for rewrites in (_named_gains, _other_floors, _floor_or_limit, _other_spellings, _offset_for_gain, _sample_apart):
+    for rewrites in (_named_gains, _other_floors, _floor_or_limit, _other_spellings, _offset_or_gain, _sample_apart):
         options = [refine(values, one, free_numbers(one, anchor)) for one in rewrites(values, fit.settings, anchor)]
         fitting = [_fewest(values, option, anchor, limit) for option in options if option.cost <= limit]
         fit = min([*fitting, fit], key=lambda option: complexity(option.settings, anchor))
@@ -146,16 +147,25 @@ def _other_spellings(values: ValueObjective, settings: Settings, anchor: Setting
             yield {**settings, **edges, "assumed_sample_rate": anchor["assumed_sample_rate"]}
 
 
-def _offset_for_gain(values: ValueObjective, settings: Settings, anchor: Settings) -> Iterator[Settings]:
-    """Log-mel that is scaled into a range is likelier shifted there too than made of louder audio."""
-    is_scaled = np.log2(settings["output_scale"] / anchor["output_scale"]) % 1 or settings["output_scale"] < 1 / 8
-    if settings["n_dct"] or settings["log"] == "none" or "input_scale" not in changed_keys(settings, anchor):
+def _offset_or_gain(values: ValueObjective, settings: Settings, anchor: Settings) -> Iterator[Settings]:
+    """Log-mel that is scaled into a range was likely shifted there too; any other shift is likelier a gain."""
+    if settings["n_dct"] or settings["log"] == "none":
         return
-    plain = {**settings, "input_scale": anchor["input_scale"]}
-    nepers = np.log(spectrum_gain(unchecked(settings)) / spectrum_gain(unchecked(plain)))
-    offset = settings["output_offset"] + float(nepers * LOG_FACTORS[settings["log"]] * settings["output_scale"])
-    for option in (plain, amplified(settings, anchor["input_scale"] / settings["input_scale"])) if is_scaled else ():
-        yield {**option, "output_offset": offset}
+    keys, ratio = changed_keys(settings, anchor), settings["output_scale"] / anchor["output_scale"]
+    is_scaled = np.log2(ratio) % 1 or ratio < 1 / 8
+    per_neper = LOG_FACTORS[settings["log"]] * settings["output_scale"] * (2 if settings["spectrum"] == "power" else 1)
+    if is_scaled and "input_scale" in keys:
+        gain = anchor["input_scale"] / settings["input_scale"]
+        offset = settings["output_offset"] - float(per_neper * np.log(gain))
+    elif not is_scaled and "output_offset" in keys:
+        offset = anchor["output_offset"]
+        gain = float(np.exp(np.clip((settings["output_offset"] - offset) / per_neper, -25, 25)))
+    else:
+        return
+    louder = {**amplified(settings, gain), "output_offset": offset}
+    if is_scaled:
+        louder["input_scale"] = anchor["input_scale"]
+    yield from ({**louder, **{name: settings[name] for name in FLOORS}}, louder)
 
 
 def _floor_or_limit(values: ValueObjective, settings: Settings, anchor: Settings) -> Iterator[Settings]:
@@ -197,7 +207,8 @@ def _roundest(values: ValueObjective, fit: Scored, anchor: Settings, limit: floa
         named = [
             factor for factor in (*_NAMED_FACTORS, 2.0 ** round(np.log2(abs(value) or 1))) if _nearly(value, factor, 0)
         ]
-        for rounded in [*named[::-1], *(float(f"{value:.{digits}g}") for digits in range(1, 8))]:
+        zero = [0.0] if name in ("output_min", "output_max", "fmin") else []
+        for rounded in [*zero, *named[::-1], *(float(f"{value:.{digits}g}") for digits in range(1, 8))]:
             if (cost := values.cost(trial := changed(fit.settings, {name: rounded}))) <= max(limit, fit.cost):
                 fit = Scored(cost, trial)
                 break

@@ -1,5 +1,6 @@
 """One parity check from end to end, for the command and for the page."""
 
+import contextlib
 import json
 import logging
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from frontend_dsp import FrontEndConfig
+from frontend_dsp import ConfigError, FrontEndConfig
 from frontend_dsp.arrays import Float64
 from frontend_dsp.number_formats import before_byte_cast
 from frontend_dsp.parity import Diagnosis, Units, diagnose
@@ -62,7 +63,8 @@ def compare(
     result["remedies"] = remedies = None
     if model:
         if diagnosis.config and diagnosis.causes and side.subject == "The board":
-            remedies = remedies_for(model, diagnosis.config, side.audio)
+            with contextlib.suppress(ConfigError):  # The GAP SDK has no config for some front ends.
+                remedies = remedies_for(model, diagnosis.config, side.audio)
         # A diagnosis leaves out what is lost in the noise; an emulated board's price need not.
         priced = replace(diagnosis, config=side.stated) if diagnosis.config and side.is_emulated else diagnosis
         cost = cost_of(model, priced, side.audio, dataset, remedies.changed_board if remedies else None)

@@ -50,6 +50,8 @@ class LiveParity:
 
     def take(self, end: int, rows: Float32) -> None:
         """`rows` are the last frames of the board's window that ends at sample `end`."""
+        if self._config.carries_state:
+            return  # The board's state comes from audio that the host may never have heard.
         stop = len(self._audio) - (self._heard - end)
         if self._clip_samples <= stop <= len(self._audio):
             self._waiting = (self._audio[stop - self._clip_samples : stop], rows)
