@@ -20,6 +20,7 @@ _ROW_LABEL = re.compile(
 # A comment, which a spreadsheet's error is not, or a summary row.
 _NOT_DATA = re.compile(r"\s*(//|#(?!n/a|[a-z/0]+[!?]))|\W*(grand )?(total|sum|mean|average)\b", re.IGNORECASE)
 _TEXT_THEN_NUMBER = re.compile(r".*(?:[ >|=)]|\D:)(\S+)")
+_ODDLY_SIGNED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-?")
 _BRACKETS = str.maketrans("[]{}", "    ")
 _WIDEST_FRAME = 256
 
@@ -64,6 +65,8 @@ def read_tables(text: str, expected_size: int) -> list[Printout]:
         cells = [] if _NOT_DATA.match(line) else cells_of(line, separator)
         if values := row_of_numbers(cells):
             rows[number], first_cells[number] = values, cells[0]
+        elif len(cells) >= FEWEST_VALUES and all(map(_ODDLY_SIGNED.fullmatch, cells)) and re.search("[-(]", line):
+            raise DumpError(f"line {number} has numbers such as (1.5) or 1.5-; write them with a minus in front")
         elif any(cells) and not rows:
             header = cells
     if not rows:

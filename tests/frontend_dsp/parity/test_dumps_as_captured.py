@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import pickle
+import re
 import zlib
 
 import numpy as np
@@ -59,6 +60,12 @@ def test_nor_does_a_prefix_of_an_unknown_kind(prefix):
 )
 def test_data_is_no_prefix(line):
     assert without_prefixes(line) == line
+
+
+@pytest.mark.parametrize("spelling", [r"(\1)", r"\1-"])
+def test_rows_with_an_accountants_negatives_are_not_passed_over(spelling):
+    with pytest.raises(KwscopeError, match="minus in front"):
+        parsed(re.sub(r"-([\d.]+)", spelling, "\n".join(rows())))
 
 
 def test_a_score_behind_the_last_row_is_no_cut_row():

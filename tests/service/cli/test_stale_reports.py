@@ -49,7 +49,10 @@ def test_nor_has_one_that_is_killed_or_interrupted(passed, monkeypatch):
     assert "interrupted" in (passed / "summary.json").read_text()
 
 
-@pytest.mark.parametrize("command", [["evaluate", "missing"]])
+@pytest.mark.parametrize(
+    "command",
+    [["evaluate", "missing"], ["calibrate", "missing"], ["parity", "--audio", "a.wav", "--features", "missing"]],
+)
 def test_a_failed_run_withdraws_its_earlier_report(tmp_path, command):
     (tmp_path / "report.html").write_text("All is well")
     kwscope(*command, "--report", "report.html", status=2, cwd=tmp_path)
