@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.rigs.adapting import RATE, buzz, write_samples
 from tests.rigs.browser import visit
 from tests.rigs.server import serve, wait_until
-from tests.web.dashboard import button, panel, scrolls_sideways
+from tests.web.dashboard import button, faint_texts, panel, scrolls_sideways
 
 OUTCOME = "3. Compare, and switch"
 
@@ -55,6 +55,7 @@ def test_record_noise_adapt_compare_switch_and_find_it_all_after_a_restart(brows
         outcome = panel(page, OUTCOME)
         expect(outcome).to_contain_text("An adapted model is running: commands_adapted_1.onnx, made from commands.onnx")
         expect(page.get_by_role("cell")).to_have_text(figures)
+        assert faint_texts(page) == []
         expect(outcome.get_by_role("button", name="Adapted")).to_have_attribute("aria-pressed", "true")
         layer = outcome.get_by_role("link", name="Layer as C").get_attribute("href")
         assert "warble" in server.http.get(layer).text

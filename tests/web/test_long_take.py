@@ -11,7 +11,7 @@ from tests.rigs.browser import REFUSED, UNREACHABLE, visit
 from tests.rigs.sample_audio import RATE, hiss, spoken_yes, take_of, wav, word
 from tests.rigs.server import serve, wait_until
 from tests.web.collecting import cut_file, cuts, emptied, labels, speaker_field, stored
-from tests.web.dashboard import button, connected, panel
+from tests.web.dashboard import button, connected, faint_texts, panel
 
 
 @pytest.fixture(scope="module")
@@ -159,11 +159,19 @@ def test_a_bad_speaker_is_named_at_once_and_can_be_changed(page, server, five_wo
     cut_file(page, five_words, "yes", "ana/bo")
     problem = panel(page, "Recording").get_by_role("alert")
     expect(problem).to_contain_text("The speaker 'ana/bo' cannot be a file name")
+    assert faint_texts(page) == []
     button(page, "Keep 5 clips").click()
     speaker_field(page).fill("ana")
     expect(problem).to_be_hidden()
     expect(panel(page, "Recording").get_by_role("heading")).to_have_text("Take of 0:11 by ana")
     assert {sample["speaker"] for sample in keep(page, server, 5)} == {"ana"}
+
+
+def test_what_is_amiss_with_a_file_is_said_beside_its_cuts(page, five_words):
+    five_words.write_bytes(five_words.read_bytes()[: 44 + 2 * 6 * RATE])
+    cut_file(page, five_words)
+    expect(cuts(page)).to_have_count(3)
+    expect(panel(page, "Recording").locator(".callout:visible")).to_contain_text("take.wav")
 
 
 def test_a_take_that_has_gone_is_not_offered_for_keeping(page, server, five_words):

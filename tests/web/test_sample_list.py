@@ -157,8 +157,8 @@ def test_importing_again_for_missing_labels_stores_no_other_file_twice(page, ser
 
 
 def test_a_label_that_an_import_guessed_is_not_called_good(page, tmp_path):
-    import_zip(page, tmp_path / "nested.zip", {"yes/monday/a.wav": wav(word(7)), "no/monday/a.wav": wav(word(8))})
+    import_zip(page, tmp_path / "dotted.zip", {"hum.1.wav": wav(word(7)), "buzz.1.wav": wav(word(8))})
     expect(page.get_by_role("dialog")).to_contain_text("are guessed")
     button(page, "OK").click()
     page.get_by_label("Filter by quality").select_option("labelled_by=unknown")
-    expect(panel(page, "Samples").get_by_role("listbox").locator(".badge")).to_have_text(["Label unconfirmed"] * 2)
+    expect(panel(page, "Samples").get_by_role("listbox").get_by_text("Label unconfirmed")).to_have_count(2)

@@ -4,7 +4,7 @@ import { request } from "../core/api.js";
 import { on, onAny } from "../core/bus.js";
 import { card, fill, h, setText, whenChanged } from "../core/dom.js";
 import { icon } from "../core/icons.js";
-import { jobProgress } from "../core/job-progress.js";
+import { hasMovedOn, jobProgress } from "../core/job-progress.js";
 import { currentPath } from "../core/router.js";
 import { onStatus, state } from "../core/state.js";
 import { comparisonCard } from "./comparison.js";
@@ -81,6 +81,7 @@ function create() {
     const mine = ++asked;
     const latest = await request("GET", "/api/adapt").catch(() => null);
     if (!latest || mine !== asked) return;
+    if (hasMovedOn(job, latest.job)) problem = "";
     job = latest.job;
     comparison.show(latest);
     show();
@@ -99,15 +100,15 @@ function create() {
   }
 
   onStatus(show);
-  on("job", ({ kind }) => {
-    if (kind !== "adapt") return;
-    problem = "";
-    loadJob();
-  });
+  on("job", ({ kind }) => kind === "adapt" && loadJob());
   // "stream" also says that another model runs.
   onAny(["stream", "page"], () => currentPath() === "adapt" && loadJob());
   on("take", ({ fate }) => fate === "kept" && loadCounts());
-  on("connection", () => state.online && loadJob());
+  on("connection", () => {
+    if (!state.online) return;
+    problem = "";
+    loadJob();
+  });
   onAny(["page", "samples", "connection"], loadCounts);
   show();
 

@@ -43,7 +43,7 @@ export function qualityBadges({ flags, heard, labelled_by: labeller, source, mis
   if (missing) return h("span.badge.bad", {}, "File missing");
   const name = (flag) => (flag === "model_disagrees" ? `Model hears “${heard}”` : FLAG_NAMES[flag]);
   // A file that was found in a label's folder has no known labeller either, but someone put it there.
-  const isGuessed = labeller === "unknown" && source === "import";
+  const isGuessed = labeller === "unknown" && source !== "folder";
   const doubt = labeller === "model" ? "Model-labelled" : isGuessed && "Label unconfirmed";
   return [
     flags.map((flag) => h(SERIOUS.includes(flag) ? "span.badge.bad" : "span.badge.warn", {}, name(flag))),

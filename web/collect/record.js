@@ -1,4 +1,5 @@
 // What to record, and from where.
+import { AUDIO_ACCEPT, withHeader } from "../audio/files.js";
 import { on } from "../core/bus.js";
 import { card, h, setText } from "../core/dom.js";
 import { sentence } from "../core/format.js";
@@ -20,8 +21,6 @@ import { waitingTakes } from "./waiting.js";
 
 const ANONYMOUS = "anonymous";
 const SOURCE_ORDER = ["board", "mic", "browser", "demo"];
-// Browsers count a phone's recordings as video.
-const AUDIO_FILES = "audio/*,.m4a,.mp4,.webm,.3gp,.amr";
 const MODES = [
   { name: "Words", picture: "microphone", asks: ["words", "count"], hint: "Each word is prompted, found and saved." },
   { name: "Long take", picture: "cut", asks: ["words", "file"], hint: "Say them all, then check the cuts." },
@@ -51,7 +50,7 @@ export function recordPanel(stage) {
   const count = rememberedInput("count", { type: "number", min: 1, max: 1000, value: 5, required: true });
   const seconds = rememberedInput("seconds", { type: "number", min: 2, max: 600, value: 30, required: true });
   const features = h("input", { type: "checkbox" });
-  const picker = h("input", { type: "file", accept: AUDIO_FILES, hidden: true, onchange: cutFile });
+  const picker = h("input", { type: "file", accept: AUDIO_ACCEPT, hidden: true, onchange: cutFile });
   const fields = {
     words: field("Words, with commas", words),
     count: field("Times each", count),
@@ -118,10 +117,12 @@ export function recordPanel(stage) {
     if (!session && state.status) follow((mode === MODES[0] ? guidedSession : longSession)(stage, plan()));
   }
 
-  function cutFile() {
-    const [file] = picker.files;
-    if (file && !session) follow(longSession(stage, plan(), loadTake(file)));
+  async function cutFile() {
+    const [picked] = picker.files;
     picker.value = "";
+    const refuse = (error) => notifyError(new Error(`Cannot cut “${picked.name}”: ${error.message}`));
+    const file = picked && (await withHeader(picked).catch(refuse));
+    if (file && !session) follow(longSession(stage, plan(), loadTake(file)));
   }
 
   async function follow(started) {

@@ -48,6 +48,7 @@ export function takeReview(take, envelope, claim, onEnd) {
     {},
     editor.element,
     !label && h("p.hint", {}, ADVICE),
+    take.warnings.map((warning) => h("p.callout", {}, icon("warning"), sentence(warning))),
     problem,
     h("div.row", {}, play, !label && editor.buttons, h("div.row.push", {}, discardButton, keep)),
   );

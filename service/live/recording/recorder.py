@@ -85,7 +85,8 @@ class Recorder:
     def load(self, audio_file: bytes, name: str) -> Take:
         """A long take that was recorded elsewhere."""
         take = Take("file", self._workbench.model, Origin("file", name))
-        take.joined.add(Block(decode(audio_file, take.joined.rate), take.joined.rate, 0))
+        audio = decode(audio_file, take.joined.rate, name or None, take.warnings)
+        take.joined.add(Block(audio, take.joined.rate, 0))
         take.suggest(take.word_starts())
         return self._hold_finished(take)
 

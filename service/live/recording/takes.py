@@ -47,6 +47,8 @@ class Take:
         """What it is meant to be kept as, whole, so that a page can take it up again."""
         self.review: dict[str, Any] | None = None
         """Who has it open, and their edits so far. It is only handed back."""
+        self.warnings: list[str] = []
+        """What was amiss with its file, though that could be read."""
         self.retry = ""
         """Why a prompted word should be asked for again."""
         self.window_seconds: float | None = None
@@ -118,6 +120,7 @@ class Take:
             "review": self.review,
             "state": "recording" if not is_done else "failed" if self.problem else "done",
             "message": self.problem or self.retry,
+            "warnings": self.warnings,
             "seconds": self.joined.length / rate,
             "clip_seconds": self._clip / rate,
             "window_seconds": self.window_seconds,
