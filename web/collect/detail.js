@@ -93,12 +93,9 @@ export function detailPanel() {
     ({ envelope } = picture);
     surface.redraw();
     if (!picture.features.length) return;
-    features = new FeaturePicture(
-      picture.features[0].length,
-      1,
-      picture.features.length,
-      state.status?.model.frontend.n_dct === 0,
-    );
+    // The picture's clock counts frames, since a long recording's are thinned out.
+    const frontend = { ...state.status?.model.frontend, frame_step: 1, sample_rate: 1 };
+    features = new FeaturePicture(picture.features[0].length, picture.features.length, frontend);
     features.add(picture.features.length, picture.features);
   });
 
