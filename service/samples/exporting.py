@@ -112,7 +112,7 @@ def _edge_impulse(
             "name": path.partition("/")[2].removesuffix(".wav"),
             "category": path.partition("/")[0],
             "label": {"type": "label", "label": names.label(sample)},
-            "metadata": {name: text for name, text in facts.items() if text and name not in ("label", "seconds")},
+            "metadata": {name: text for name, text in facts.items() if text and name != "seconds"},
         }
 
     def files(contents: Contents) -> Iterator[File]:

@@ -101,7 +101,8 @@ class _Import:
             try:
                 new, said = self._read(path, placement)
             except KwscopeError as error:
-                report.refused.append(_printable(f"{path}: {str(error).removeprefix(f'{path}: ')}"))
+                reason = str(error).removeprefix(f"{path}: ").replace(f"{path} ", "it ", 1)
+                report.refused.append(_printable(f"{path}: {reason}"))
                 continue
             if self._is_repeat(said) or self._is_there(new, newest):
                 continue

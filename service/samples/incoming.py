@@ -92,7 +92,7 @@ def _label(place: Place, said: Facts, options: ImportOptions) -> tuple[str | Non
         return None, "model"
     if place.is_guess and not is_stated and not _is_as_stated(label, said):
         return label, "unknown"
-    if manifests.is_exported(said) and not _is_as_stated(label, said):
+    if manifests.is_exported(said) and "table_label" in said and not _is_as_stated(label, said):
         return label, "person"  # It was moved by hand.
     return label, _LABELLERS.get(said.get("labelled_by", "").lower(), "unknown")
 

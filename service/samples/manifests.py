@@ -173,6 +173,7 @@ def _edge_impulse_rows(text: str, path: PurePosixPath) -> Iterator[tuple[str, Fa
         for entry in edge_impulse.label_entries(text):
             metadata = (entry.get("metadata") or {}).items()
             said = {k: v for k, v in metadata if k in _COLUMNS and k not in _TABLE_ONLY and isinstance(v, str)}
+            said = {"table_label" if k == "label" else k: v for k, v in said.items()}
             labels = edge_impulse.labels_of(entry)
             if len(labels) != 1 and (entry.get("label") or {}).get("type") == "multi-label":
                 said["refusal"] = "it has several labels; cut it on the Collect page, or in Edge Impulse"

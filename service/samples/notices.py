@@ -18,8 +18,9 @@ def _of_rebuild(store: SampleStore) -> str | None:
         case (when, reason) if time.time() - when < _REBUILD_SHOWN_SECONDS:
             return (
                 f"the catalogue {reason}, and was rebuilt from the files on "
-                f"{time.strftime('%Y-%m-%d at %H:%M', time.localtime(when))}. The samples have new ids, and lack their "
-                "devices, board features and who labelled them; importing an earlier export brings those back"
+                f"{time.strftime('%Y-%m-%d at %H:%M', time.localtime(when))}. The samples were given new ids, "
+                "and lost their devices, board features and who labelled them; importing an earlier export brings "
+                "those back"
             )
     return None
 

@@ -80,6 +80,18 @@ def test_an_export_for_firmware_comes_back_under_its_own_labels_once_each(store,
     assert imported(export(form, **options))[0].counts().labels == store.counts().labels
 
 
+def test_info_labels_alone_carries_every_fact_but_the_boards_features(store, varied, export, imported):
+    ((folder := export("edge-impulse")) / "metadata.csv").unlink()
+    left_out = ("features", "has_board_features")
+    assert everything(imported(folder)[0], *left_out) == everything(store, *left_out)
+
+
+def test_a_table_that_has_lost_its_labels_makes_no_models_label_a_persons(imported):
+    table = b"path,labelled_by,format_version\nyes/a.wav,model,1\n"
+    other, _ = imported(b"".join(zipped([("yes/a.wav", wav(word())), ("metadata.csv", table)])))
+    assert other.find(ALL)[0].labelled_by == "model"
+
+
 def test_clips_that_were_moved_or_converted_in_an_export_keep_their_facts(store, model, export, imported):
     store.add([new(None, TESTER, audio=spoken_yes()), new("up", seed=1, origin=Origin("board", "EVK"))], model)
     store.confirm(Selection(label="up"))
