@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frontend_dsp.arrays import Float32, Float64, to_int16
+from frontend_dsp.cmsis import fft as cmsis_fft
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.micro import tables
 from frontend_dsp.micro.fft import real_fft
@@ -54,6 +55,7 @@ class Bands:
 
     def __init__(self, config: FrontEndConfig) -> None:
         self._n_fft = config.n_fft
+        self._takes_cmsis_fft = config.micro_fft == "cmsis"
         self._window = tables.window(config.frame_size, config.table_precision)
         self._bank = tables.filterbank(
             config.n_fft, config.filterbank_rate, config.n_mels, config.fmin, config.fmax, config.table_precision
@@ -65,16 +67,23 @@ class Bands:
         amplitudes = np.empty((len(frames), self._bank.shape[1]), np.int64)
         for first in range(0, len(frames), self._at_once):
             block = slice(first, first + self._at_once)
-            amplitudes[block] = self.of_powers(*self.powers(frames[block]))
+            amplitudes[block] = self.of_powers(*self._block_powers(frames[block]))
         return amplitudes
 
     def powers(self, frames: Int16) -> tuple[Float64, Int16]:
         """Each bin's power [n, bins], and the shift [n, 1] that brought each frame up to full scale for the FFT."""
+        blocks = (frames[first : first + self._at_once] for first in range(0, len(frames), self._at_once))
+        powers, shifts = zip(*map(self._block_powers, blocks), strict=True)
+        return np.concatenate(powers), np.concatenate(shifts)
+
+    def _block_powers(self, frames: Int16) -> tuple[Float64, Int16]:
         windowed = np.zeros((len(frames), self._n_fft), np.int16)
         windowed[:, : len(self._window)] = frames * self._window >> tables.WINDOW_BITS
         # As in C, -32768 has no magnitude in 16 bits, and is passed over.
         shifts = _SHIFT_FOR_PEAK.take(np.abs(windowed).max(axis=1, keepdims=True), mode="clip")
         windowed <<= shifts
+        if self._takes_cmsis_fft:
+            return np.square(cmsis_fft.real_fft(windowed.astype(np.int64), 15), dtype=np.float64).sum(axis=0), shifts
         parts = real_fft(windowed).view(np.float64)
         parts *= parts
         return parts[:, ::2] + parts[:, 1::2], shifts

@@ -46,21 +46,15 @@ class MicroFrontEnd(FrontEnd):
         if count == 0:
             return super().stages(audio)
         frames = self.framing.cut(self.emphasize(clips), 0, count)[0].astype(np.int16)
-        spectrum = np.empty((count, config.n_fft // 2 + 1), np.float32)
-        for index in range(count):
-            powers, shifts = self.bands.powers(frames[index : index + 1])
-            spectrum[index] = powers * (config.n_fft / INT16_FULL_SCALE / 2.0**shifts) ** 2
-        amplitudes = self.bands.amplitudes(frames)
+        powers, shifts = self.bands.powers(frames)
+        spectrum = (powers * (config.n_fft / INT16_FULL_SCALE / 2.0**shifts) ** 2).astype(np.float32)
+        amplitudes = self.bands.of_powers(powers, shifts)
         outputs = self.levels.outputs(amplitudes, np.zeros(config.n_mels, np.int64))
         log_mel = (outputs * FEATURE_STEP).astype(np.float32)
         return Stages(spectrum, amplitudes.astype(np.float32), log_mel, features_of(config, outputs))
 
     def emphasize(self, signal: Float32, previous: float = 0.0) -> Float32:
-        samples = pcm_samples(self.config, signal)
-        if self.config.dc_notch is not None:
-            for clip in np.atleast_2d(samples):
-                clip[:] = DcNotch(self.config.dc_notch).push(clip)
-        return samples.astype(np.float32)
+        return filtered_samples(self.config, signal)
 
     def energies(self, frames: Float32) -> Float32:
         amplitudes = self.bands.amplitudes(frames.astype(np.int16).reshape(-1, frames.shape[2]))
@@ -73,3 +67,12 @@ class MicroFrontEnd(FrontEnd):
         amplitudes = energies.swapaxes(0, 1).astype(np.int64, order="C")
         outputs = self.levels.outputs(amplitudes, np.zeros(amplitudes.shape[1:], np.int64))
         return np.ascontiguousarray(features_of(self.config, outputs.swapaxes(0, 1)))
+
+
+def filtered_samples(config: FrontEndConfig, clips: Float32) -> Float32:
+    """What is framed of one clip or several, in int16 units."""
+    samples = pcm_samples(config, clips)
+    if config.dc_notch is not None:
+        for clip in np.atleast_2d(samples):
+            clip[:] = DcNotch(config.dc_notch).push(clip)
+    return samples.astype(np.float32)
