@@ -1,13 +1,14 @@
 """CMSIS-DSP's own fixed-point MFCC, through the cmsisdsp package, with tables from its own generators."""
 
-import cmsisdsp
 import numpy as np
-from cmsisdsp import datatype, mfcc
 from scipy.signal import get_window
+
+from tests.rigs.needs import library
 
 
 def cmsis_mfcc(config, pcm, bits):
     """The kernel's integers [frames, n_mfcc] for int16 `pcm`: Q8.7 for 15 bits, Q8.23 for 31."""
+    cmsisdsp, datatype, mfcc = map(library, ("cmsisdsp", "cmsisdsp.datatype", "cmsisdsp.mfcc"))
     kind, size = getattr(datatype, f"Q{bits}"), config.n_fft
     window = datatype.convert(np.pad(get_window("hamming", config.frame_size), (0, size - config.frame_size)), kind)
     lengths, firsts, weights = mfcc.melFilterMatrix(

@@ -2,7 +2,6 @@
 
 import itertools
 
-import cmsisdsp
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,6 +11,7 @@ from frontend_dsp import ConfigError, FeatureStream, FrontEnd, WindowStream, mak
 from frontend_dsp.micro.bands import DcNotch
 from frontend_dsp.micro.tables import window
 from tests.rigs.micro import RATE, extremes, micro, pymicro_features, real_speech, speech
+from tests.rigs.needs import library
 from tests.rigs.signals import split
 
 MLTK = {"n_mels": 104, "pcan": False, "noise_min_signal": 0.4, "dc_notch": 0.95, "table_precision": "float64"}
@@ -124,7 +124,7 @@ def test_the_notch_rounds_and_wraps_as_16_bit_arithmetic_does():
 
 
 def test_the_fft_of_cmsis_dsp_gives_that_librarys_spectrum():
-    pcm = speech(1)[4000:4512]
+    cmsisdsp, pcm = library("cmsisdsp"), speech(1)[4000:4512]
     windowed = pcm * window(512, "float32") >> 12
     shift = 15 - int(np.abs(windowed).max()).bit_length()
     instance = cmsisdsp.arm_rfft_instance_q15()
