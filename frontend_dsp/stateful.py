@@ -22,4 +22,4 @@ class ChosenByConfig:
     def __new__(cls, *arguments: Any, **named: Any) -> Self:
         first = arguments[0] if arguments else named.get("config", named.get("front_end"))
         carries_state = getattr(getattr(first, "config", first), "carries_state", False)
-        return super().__new__(_SUBCLASSES[cls] if carries_state else cls)
+        return super().__new__(_SUBCLASSES.get(cls, cls) if carries_state else cls)

@@ -11,6 +11,7 @@ class MicroValues:
     microfrontend: bool = False
     dc_notch: float | None = None
     table_precision: str = "float32"
+    micro_fft: str = "kiss"
     noise_reduction: bool = True
     noise_smoothing_bits: int = 10
     noise_even_smoothing: float = 0.025
@@ -40,6 +41,12 @@ MICRO_KEYS: dict[str, Key] = {
         "Microfrontend: the precision in which its window and filterbank were worked out.",
         "choice",
         choices=("float32", "float64"),
+    ),
+    "micro_fft": Key(
+        "arithmetic",
+        "Microfrontend: its own FFT, or CMSIS-DSP's arm_rfft_q15 as on MLTK's boards.",
+        "choice",
+        choices=("kiss", "cmsis"),
     ),
     "noise_reduction": Key("mel", "Microfrontend: subtract a running estimate of each band's noise.", "boolean"),
     "noise_smoothing_bits": Key("mel", "Microfrontend: fractional bits of the noise estimate.", "integer", 0, 16),

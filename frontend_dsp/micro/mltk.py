@@ -84,7 +84,10 @@ def _number(parameters: Mapping[str, object], name: str) -> float:
     value = parameters.get(name, 0 if name in _OPTIONAL else None)
     if value is None:
         raise ConfigError(f"the model's MLTK parameters lack {name}; export it again, or give a config")
-    if not isinstance(value, int | float | np.number | np.bool_) or not abs(value) <= _LARGEST_VALUE:
+    if (
+        not isinstance(value, int | float | np.integer | np.floating | np.bool_)
+        or not -_LARGEST_VALUE <= value <= _LARGEST_VALUE
+    ):
         raise ConfigError(f"the model's MLTK parameter {name} is {quote(value)}, but must be a number; is it damaged?")
     # The shortest decimal of a float32, so that 0.4 does not read 0.4000000059604645.
     return float(str(np.float32(value)))

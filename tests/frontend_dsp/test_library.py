@@ -6,7 +6,6 @@ import sys
 
 import frontend_dsp
 from frontend_dsp.config.file_keys import FILE_KEYS
-from frontend_dsp.config.micro_keys import MICRO_KEYS
 from tests.rigs.needs import ROOT
 
 PUBLIC = """
@@ -42,16 +41,20 @@ def test_the_manuals_examples_run(monkeypatch):
     exec("\n".join(examples), {})
 
 
+def reference_rows():
+    return (page("config.md") + page("microfrontend.md")).splitlines()
+
+
 def test_the_reference_has_a_row_for_every_key_and_preset():
-    listed = {name for row in page("config.md").splitlines() for name in first_cell_names(row)}
-    assert {*FILE_KEYS, *frontend_dsp.PRESETS} - MICRO_KEYS.keys() - listed == set()
+    listed = {name for row in reference_rows() for name in first_cell_names(row)}
+    assert {*FILE_KEYS, *frontend_dsp.PRESETS} - listed == set()
 
 
 def test_the_reference_lists_every_choice():
-    rows = page("config.md").splitlines()
+    rows = reference_rows()
     for name, key in FILE_KEYS.items():
         described = "".join(row for row in rows if name in first_cell_names(row))
-        if name not in ("preset", "window", *MICRO_KEYS):
+        if name not in ("preset", "window"):
             assert [choice for choice in key.choices if f"`{str(choice).lower()}`" not in described] == [], name
 
 
