@@ -62,7 +62,8 @@ def arrange(config: FrontEndConfig, clips: Float32, rate: int, values: Float64) 
         _, frames, width = arrangement.features.shape
         if width > MAX_BANDS or not frames:
             continue
-        price += 0 if width in (config.n_features, config.n_mfcc, config.n_mels) else _UNUSUAL
+        if width not in (config.n_features, config.n_mfcc, config.n_mels):
+            price += _UNUSUAL * (5 if _has_several_frames_a_row(arrangement.features) else 1)
         price += min(abs(np.log2(frames / expected)), 2)
         try:
             likeness = _likeness(config, Evidence(clips, rate, arrangement.features))
@@ -118,6 +119,13 @@ def _arrangements(config: FrontEndConfig, values: Float64, expected: int) -> Ite
                 price + 1,
                 Arrangement(whole, f"{read}; the last {spare} fill no frame and are left out.", spare=spare),
             )
+
+
+def _has_several_frames_a_row(features: Float64) -> bool:
+    """Two frames side by side resemble one of a front end with twice the step."""
+    clips, _, width = features.shape
+    parts = (count for count in (2, 3, 4) if width % count == 0 and width // count >= _FLAT_WIDTHS[0])
+    return any(_roughness(features.reshape(clips, -1, width // count)) < _roughness(features) for count in parts)
 
 
 def _roughness(features: Float64) -> float:

@@ -359,7 +359,7 @@ class Search:
         ends["frame_size"] = (settings["frame_size"],)
         if settings["win_func"] == "ones" and settings["n_fft"] < settings["frame_size"] and self._miscounts(settings):
             # What the FFT leaves out of a frame shows only in the number of frames.
-            sizes = (settings["n_fft"], *(settings["sample_rate"] * ms // 1000 for ms in (20, 25, 30, 32, 40)))
+            sizes = (*(settings["sample_rate"] * ms // 1000 for ms in (20, 25, 30, 32, 40)), settings["n_fft"])
             ends["frame_size"] += tuple(size for size in sizes if size >= settings["n_fft"])
         options = [
             starting_at(changed(settings, dict(zip(ends, choices, strict=True))), first_sample(settings))

@@ -53,6 +53,8 @@ def shape_moves(objective: Objective, now: Settings, anchor: Settings, frames: i
     yield from _of_spectrum(now)
     if now["mel_matrix"] is None:
         yield from _of_bands(now)
+        if now["n_dct"] and now["n_mels"] != anchor["n_mels"]:
+            yield _other_spectrum_and_bands(now)
     yield from _of_log(objective, now)
     if now["n_dct"]:
         yield _choices(now, "c0")
@@ -264,6 +266,15 @@ def _of_bands(now: Settings) -> Iterator[Family]:
         for ratio in (0.7, 0.85, 0.96, 1.04, 1.18, 1.4)
     )
     yield _family(now, same_edges, _RANGE)
+
+
+def _other_spectrum_and_bands(now: Settings) -> Family:
+    """Fewer bands of the magnitude smooth a spectrum much as more bands of the power do."""
+    is_power = now["spectrum"] == "power"
+    other = {"spectrum": "magnitude" if is_power else "power"}
+    other |= {name: now[name] ** (0.5 if is_power else 2) for name in FLOORS}
+    counts = {round(now["n_mels"] * share ** (-1 if is_power else 1)) for share in np.arange(1, 1.55, 0.05)}
+    return _family(now, ({**other, "n_mels": count} for count in sorted(counts)), (*_RANGE, *FLOORS))
 
 
 def _of_log(objective: Objective, now: Settings) -> Iterator[Family]:

@@ -34,9 +34,14 @@ def normalizations(features: Float64, shaped: Settings) -> list[Settings]:
         changes.append({"cmvn": "mean_variance" if is_scaled else "mean", "cmvn_scope": "all"})
     options = [{**shaped, **UNNORMALIZED, **change} for change in changes]
     options = [shaped if _is_alike(option, shaped) else option for option in options]
-    if shaped["cmvn"] == "none" or shaped["cmvn_scope"] != "clip" or is_centred(values):
-        options.append(shaped)
-    options.append({**shaped, **UNNORMALIZED})
+    plain = {**shaped, **UNNORMALIZED}
+    if shaped["cmvn"] != "none" and shaped["cmvn_scope"] == "clip":
+        options += [shaped] * is_centred(values) + [plain]
+    elif shaped["cmvn"] != "none" or shaped["unit_range"]:
+        # On one clip, a scale and an offset can undo these.
+        options += [plain, shaped]
+    else:
+        options += [shaped, plain]
     return [option for index, option in enumerate(options) if option not in options[:index]]
 
 
