@@ -10,6 +10,7 @@ from frontend_dsp.arrays import Float32, Float64
 from frontend_dsp.config.settings import MAX_BANDS, FrontEndConfig
 from frontend_dsp.errors import KwscopeError
 from frontend_dsp.framing import Framing
+from frontend_dsp.micro.search.likeness import unlikeness_db
 from frontend_dsp.parity.deltas import delta_kinds, delta_order, static_part
 from frontend_dsp.parity.evidence import Evidence
 from frontend_dsp.parity.search.explaining import Search
@@ -79,6 +80,8 @@ def arrange(config: FrontEndConfig, clips: Float32, rate: int, values: Float64) 
 
 
 def _likeness(config: FrontEndConfig, evidence: Evidence) -> float:
+    if config.microfrontend:
+        return unlikeness_db(config, evidence.clips, evidence.features)
     return Search(*static_part(comparable(config, evidence.features), evidence), [Units()]).likeness()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +12,14 @@ from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.number_formats import BYTE_OFFSET
 from frontend_dsp.parity.causes import Cause, cause_of, causes_between, merged
 from frontend_dsp.parity.evidence import Evidence, rms, snr_db
+from frontend_dsp.parity.finding import Finding, find
 from frontend_dsp.parity.gathering import Gathered, gather
 from frontend_dsp.parity.judging import TOLERANCE, float_twin, is_white_noise
 from frontend_dsp.parity.leads import unknown_cause
+from frontend_dsp.parity.microfrontend import against_microfrontend, microfrontend_instead
 from frontend_dsp.parity.remarks import unreached_limits, with_library_floor, with_remarks
 from frontend_dsp.parity.result import Diagnosis
 from frontend_dsp.parity.search.explaining import Explanation, Search
-from frontend_dsp.parity.search.finding import Finding, find
 from frontend_dsp.parity.search.kernels import has_its_errors
 from frontend_dsp.parity.stages import narrowed, stage_agreement
 from frontend_dsp.parity.units import Units, possible_units, precision_of
@@ -47,14 +49,22 @@ def diagnose(
     `known_units` are recognised. `suspects` are tried first. The search stops after about `seconds` of CPU time.
     Features of under half the audio's frames raise `KwscopeError`.
     """
-    gathered = gather(config, audio, features, stages or {})
+    gather_for = partial(gather, audio=audio, features=features, stages=stages or {})
+    gathered = gather_for(config)
+    if config.microfrontend:
+        as_floats = partial(diagnose, audio=audio, features=features, suspects=suspects, seconds=seconds / 2)
+        return against_microfrontend(config, gathered, as_floats, units, known_units, suspects, subject, seconds)
     evidence, ours = gathered.evidence, gathered.comparable
     options = [units] if units else possible_units(ours, evidence.features, known_units)
     if ours.byte_cast == "floor_wrap" and any(option.offset for option in options):
         ours = ours.replace(output_min=-BYTE_OFFSET, output_max=BYTE_OFFSET, output_overflow="wrap")
-    finding = find(ours, evidence, options, suspects, seconds)
-    notes, warnings = gathered.remarks(finding.found.config if finding.found else None)
+    finding = find(ours, evidence, options, [one for one in suspects if not one.microfrontend], seconds)
     diagnosis = _reported(config, gathered, finding, subject)
+    if not finding.found and (
+        micro := microfrontend_instead(config, evidence.features, diagnosis, gather_for, suspects, subject, seconds)
+    ):
+        return micro
+    notes, warnings = gathered.remarks(finding.found.config if finding.found else None)
     return replace(diagnosis, notes=(*notes, *diagnosis.notes), warnings=(*warnings, *diagnosis.warnings))
 
 

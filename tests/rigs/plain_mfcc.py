@@ -29,3 +29,8 @@ def plain_mfcc(audio=SPEECH, **faults):
     if lifter := get("lifter"):
         cepstrum *= 1 + lifter / 2 * np.sin(np.pi * np.arange(bands) / lifter)
     return get("after", lambda values: values)(cepstrum[:, get("kept", slice(10))])
+
+
+def plain_log_mel(audio=SPEECH):
+    """The 40 bands that `plain_mfcc` takes its DCT of."""
+    return scipy.fft.idct(plain_mfcc(audio, norm="ortho", kept=slice(None)), norm="ortho")

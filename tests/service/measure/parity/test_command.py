@@ -67,6 +67,21 @@ def test_no_config_is_written_for_what_nothing_explains(tmp_path, wav):
     assert not (tmp_path / "out.json").exists()
 
 
+def test_too_few_frames_are_no_verdict_and_a_shortfall_is_a_warning(tmp_path, wav):
+    dump, report = tmp_path / "dump.csv", tmp_path / "report.html"
+    np.savetxt(dump, plain_mfcc()[:40], delimiter=",")
+    dump.write_text(dump.read_text()[:-100])
+    answer = kwscope("parity", "--audio", wav, "--features", dump, "--report", report, "--json")
+    cut, short = json.loads(answer.stdout)["warnings"]
+    assert "39 frames and the host 49" in short
+    assert all(warning in " ".join(answer.stderr.split()) for warning in (cut, short))
+    assert "39 frames and the host 49" in report.read_text(encoding="utf-8")
+
+    np.savetxt(dump, plain_mfcc()[:1], delimiter=",")
+    assert "no verdict" in kwscope("parity", "--audio", wav, "--features", dump, "--report", report, status=2).stderr
+    assert "Match" not in report.read_text(encoding="utf-8")
+
+
 def test_a_boards_config_is_priced_on_a_dataset(tmp_path):
     model = load_model(SHIPPED_MODEL)
     for number, clip in enumerate(probes.probe_clips(16000, 16000)[:2]):
