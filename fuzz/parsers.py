@@ -1,7 +1,8 @@
 """Fuzz one parser with atheris.
 
-    python -m fuzz.parsers frames|messages|console|dumps|configs|settings [libFuzzer's flags, or a saved input]
+    python -m fuzz.parsers TARGET [libFuzzer's flags, or a saved input]
 
+TARGET is frames, messages, console, dumps, configs, settings, c_array, manifest, mltk or edge_impulse.
 It runs for a minute. An input that breaks the parser is saved in the working folder, and the exit status is not 0.
 """
 

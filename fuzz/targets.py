@@ -15,6 +15,7 @@ from frontend_dsp import FrontEnd, KwscopeError, load_config
 from frontend_dsp.config.file_keys import FILE_KEYS
 from frontend_dsp.config.presets import PRESETS
 from frontend_dsp.parity import parse_dump
+from fuzz.model_targets import MODEL_TARGETS
 from mcu_bridge import ConsoleLine, Listening, Output, StockFirmware, StockReader, Verdict, Window, protocol
 from mcu_bridge.host.events import probabilities
 from mcu_bridge.host.requests import Recording, Transfer
@@ -163,6 +164,8 @@ _DUMPED = [
 _CONFIGS = [
     *({"preset": preset, "frame_size": 400, "frame_step": 160, "n_mels": 20} for preset in PRESETS),
     {"frame_size": 4, "frame_step": 400, "mel_matrix": [[1, 0, 0], [0, 1, 1]], "dct_matrix": [[1, 1], [1, -1]]},
+    {"preset": "kaldi", "deltas": 2, "cmvn": "mean_variance", "cmvn_scope": "sliding", "feature_std": [2]},
+    {"preset": "micro_speech", "pcan_gain_bits": 21, "dc_notch": 0.9},
     _MODEL.spec.frontend.to_dict(),
 ]
 _PAYLOADS = b"".join(_NEXT_MESSAGE + bytes([message.TYPE]) + pack_payload(message) for message in _board_messages())
@@ -174,4 +177,5 @@ TARGETS = {
     "dumps": Target(dumps, [b"\0" + data for data in [*_array_files(), *map(str.encode, _DUMPED)]]),
     "configs": Target(configs, [json.dumps(config).encode() for config in _CONFIGS]),
     "settings": Target(settings, [bytes([1, preset]) for preset in range(len(PRESETS))]),
+    **{name: Target(*parts) for name, parts in MODEL_TARGETS.items()},
 }

@@ -43,25 +43,33 @@ def test_estimates_a_scale_that_the_graph_does_not_state(tmp_path, dataset):
     assert any("estimates" in note for note in model.spec.notes)
 
 
+LIBROSA_MEL = {"preset": "librosa", "frame_size": 512, "n_fft": 512, "frame_step": 256, "n_mels": 32, "n_dct": 0}
+OWN_LOG = {"top_db": None, "log_floor": 0, "log_offset": 1e-6}
+HTK_STYLE = {"preset": "python_speech_features", "n_mfcc": 13}
+MADE_HERE = {
+    "python_speech_features": HTK_STYLE,
+    "librosa": LIBROSA_MEL,
+    "natural log": LIBROSA_MEL | OWN_LOG | {"log": "natural"},
+    "log10": LIBROSA_MEL | OWN_LOG | {"log": "log10"},
+    "normalised, with deltas": HTK_STYLE | {"cmvn": "mean_variance", "deltas": 1},
+    "microfrontend": {"preset": "micro_speech"},
+}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"preset": "python_speech_features", "n_mfcc": 13},
-        {"preset": "librosa", "frame_size": 512, "n_fft": 512, "frame_step": 256, "n_mels": 32, "n_dct": 0},
-    ],
-    ids=lambda settings: settings["preset"],
-)
-def test_finds_the_conventions_of_a_model_made_here(tmp_path, dataset, settings):
+@pytest.mark.parametrize("name", MADE_HERE)
+def test_finds_the_conventions_of_a_model_made_here(tmp_path, dataset, name):
     """The model scores a clip by its distance from each word's mean features, and has a class for "none of them"."""
-    config, clips = make_config(settings), list_clips(dataset)
+    config, clips = make_config(MADE_HERE[name]), list_clips(dataset)
     features = FrontEnd(config).batch(np.stack([audio for _, audio in read_clips(clips, 16000, 16000, [])]))
-    by_word = features.mean(axis=1).reshape(10, 4, -1)
+    # Normalised features all have one mean.
+    pooling, pool = ("ReduceMean", np.mean) if config.cmvn == "none" else ("ReduceMax", np.max)
+    by_word = pool(features, axis=1).reshape(10, 4, -1)
     means = by_word.mean(axis=1)
     covariance = np.cov((by_word - means[:, None]).reshape(40, -1).T)
     whitening = np.linalg.cholesky(np.linalg.inv(covariance + 0.01 * np.diag(covariance.diagonal())))
     graph = GraphBuilder()
-    offsets = graph.op("Sub", graph.op("ReduceMean", "x", axes=[1]), graph.constant(means))
+    offsets = graph.op("Sub", graph.op(pooling, "x", axes=[1]), graph.constant(means))
     offsets = graph.op("MatMul", offsets, graph.constant(whitening))
     distances = graph.op("ReduceMean", graph.op("Mul", offsets, offsets), axes=[2])
     logits = graph.op("Mul", graph.op("Flatten", distances), graph.constant(-4.0))
@@ -69,14 +77,17 @@ def test_finds_the_conventions_of_a_model_made_here(tmp_path, dataset, settings)
     onnx.save(graph.model("m", float_tensor("x", "n", *features.shape[1:]), float_tensor("y", "n", 11)), tmp_path / "m")
 
     model = identify(PlainGraph(tmp_path / "m"), clips, Request(16000, 1000, 240, 0.6)).model
-    assert (model.spec.frontend.preset, model.spec.frontend.n_dct) == (config.preset, config.n_dct)
+    for key in ("preset", "n_dct", "log", "cmvn", "deltas"):
+        assert getattr(model.spec.frontend, key) == getattr(config, key)
     assert list(model.spec.labels[:10]) == sorted(LABELS[2:])
 
 
 @pytest.mark.slow
 def test_writes_nothing_for_a_model_that_knows_nothing(tmp_path, dataset):
     plain = linear(tmp_path / "m.onnx", ["n", 49, 10], 12)
-    assert "No candidate works" in kwscope("model", "identify", plain, dataset, "-o", tmp_path / "out", status=1).stderr
+    said = kwscope("model", "identify", plain, dataset, "-o", tmp_path / "out", status=1).stderr
+    assert "No candidate works" in said
+    assert "--min-accuracy is 0.6" in " ".join(said.split())
     assert not (tmp_path / "out").exists()
 
 

@@ -73,9 +73,8 @@ def test_calibrate_writes_its_thresholds_into_a_tflite_file(folder):
     assert [word["threshold"] for word in chosen["keywords"]] == [*map(detector.threshold_of, LABELS[1:])] != [0.8] * 2
 
 
-def test_identify_finds_the_microfrontend_and_the_labels(folder):
-    found = answer(folder, "model", "identify", "plain.tflite", "clips", "-o", "found.tflite")
-    assert (found["ranking"][0]["preset"], found["labels"]) == ("micro_speech", LABELS)
+def test_identify_writes_a_tflite_file_that_works(folder):
+    assert answer(folder, "model", "identify", "plain.tflite", "clips", "-o", "found.tflite")["labels"] == LABELS
     assert answer(folder, "evaluate", "clips", "-m", "found.tflite")["accuracy"] == 1
 
 
