@@ -64,6 +64,8 @@ class Bands:
 
     def amplitudes(self, frames: Int16) -> Int64:
         """[n, bands] of frames [n, size]."""
+        if len(frames) <= self._at_once:
+            return self.of_powers(*self._block_powers(frames))
         amplitudes = np.empty((len(frames), self._bank.shape[1]), np.int64)
         for first in range(0, len(frames), self._at_once):
             block = slice(first, first + self._at_once)
@@ -80,12 +82,11 @@ class Bands:
         windowed = np.zeros((len(frames), self._n_fft), np.int16)
         windowed[:, : len(self._window)] = frames * self._window >> tables.WINDOW_BITS
         # As in C, -32768 has no magnitude in 16 bits, and is passed over.
-        shifts = _SHIFT_FOR_PEAK.take(np.abs(windowed).max(axis=1, keepdims=True), mode="clip")
+        shifts = _SHIFT_FOR_PEAK.take(np.maximum.reduce(np.abs(windowed), 1, keepdims=True), mode="clip")
         windowed <<= shifts
         if self._takes_cmsis_fft:
             return np.square(cmsis_fft.real_fft(windowed.astype(np.int64), 15), dtype=np.float64).sum(axis=0), shifts
-        parts = real_fft(windowed).view(np.float64)
-        parts *= parts
+        parts = np.square(real_fft(windowed).view(np.float64))
         return parts[:, ::2] + parts[:, 1::2], shifts
 
     def of_powers(self, powers: Float64, shifts: Int16) -> Int64:
