@@ -12,8 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def posix_only(what):
-    """A mark for a test that needs what Windows lacks, such as "a named pipe at a path"."""
-    return pytest.mark.skipif(sys.platform == "win32", reason=f"needs {what}, which Windows lacks")
+    """A mark for a test that needs what Windows lacks, or gives only by privilege, such as "symbolic links"."""
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"needs {what} as on Linux or macOS")
 
 
 def in_ci():
