@@ -1,6 +1,6 @@
 """Routes for parity. They compare the running model with the connected board or an upload, never with a path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Annotated, Any
 
@@ -36,6 +36,7 @@ class DumpOptions:
     audio_name: Name = ""
     key: Name = ""
     raw_type: Name = ""
+    dtype: Name = ""
     q: Annotated[int | None, Query(ge=-31, le=31)] = None
     offset: Annotated[int | None, Query(ge=-(2**31), le=2**31)] = None
 
@@ -141,11 +142,13 @@ def _compare_dump(
     progress(None, "Reading the dump")
     spec = model.spec
     rate = spec.frontend.sample_rate
-    heard = (
-        read_audio(audio, rate, first_seconds=_LONGEST_AUDIO_SECONDS)
-        if audio
-        else probes.dump_probe(rate, spec.clip_samples)
-    )
+    if options.dtype:
+        spec.frontend.replace(dtype=options.dtype)  # It refuses one that does not exist.
+    audio_name, warnings = options.audio_name or "the audio", list[str]()
+    if audio:
+        heard = read_audio(audio, rate, first_seconds=_LONGEST_AUDIO_SECONDS, name=audio_name, warnings=warnings)
+    else:
+        heard, audio_name = probes.dump_probe(rate, spec.clip_samples), "the probe"
     expected = sides.expected_size(spec.frontend, heard)
     dump = parse_dump(
         data,
@@ -155,4 +158,11 @@ def _compare_dump(
         audio_name=PurePath(options.audio_name).stem,
         expected_size=expected,
     )
-    return _compare_side(progress, model, sides.dump_side(options.name, heard, dump, options.units))
+    side = sides.dump_side(options.name, heard, dump, options.units)
+    side = replace(
+        side,
+        arithmetic={"dtype": options.dtype} if options.dtype else {},
+        notes=(f"The dump is taken to be of {audio_name}.", *side.notes),
+        warnings=(*(f"{warning}." for warning in warnings), *side.warnings),
+    )
+    return _compare_side(progress, model, side)

@@ -1,11 +1,15 @@
 """Dumps on the Parity page: their audio, how they are read, and which outcome is shown."""
 
+import json
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from frontend_dsp import FrontEnd
+from frontend_dsp.raw_values import RAW_TYPES
 from service.audio.files import encode_wav, read_audio
+from service.locations import SHIPPED_CONFIG
 from service.models.model import load_model
 from tests.rigs.browser import REFUSED, visit
 from tests.rigs.server import serve, wait_until
@@ -50,6 +54,7 @@ def test_audio_is_cleared_and_no_verdict_stands_beside_what_came_after_it(server
     button(page, "Clear the audio").click(timeout=5000)
     give(page, tmp_path / "probe.npy")
     expect_match(page, "probe.npy")
+    expect(page.locator(".diagnosis")).to_contain_text("taken to be of the probe")
     assert faint_texts(page) == []
 
     server.http.put("/api/model", json={"name": "commands.onnx"}).raise_for_status()
@@ -79,6 +84,13 @@ def test_a_refusal_ends_with_the_job_that_caused_it(server, page, probe_features
     assert page.locator(".progress").text_content() == ""
 
 
+def test_the_lists_offer_all_that_the_command_takes(page):
+    dtypes = json.loads(SHIPPED_CONFIG.with_suffix(".schema.json").read_text())["properties"]["dtype"]["enum"]
+    # "int" is the SDK's other name for fix16.
+    for name, choices in (("Raw type", RAW_TYPES), ("Arithmetic", set(dtypes) - {"int"})):
+        assert set(page.get_by_label(name).locator("option").all_text_contents()[1:]) == set(choices)
+
+
 def test_what_a_message_asks_for_has_a_field(server, page, probe_features, tmp_path):
     np.savez(tmp_path / "two.npz", before=np.ones((49, 13)), after=probe_features)
     np.round(probe_features * 16 + 100).astype(">i2").tofile(tmp_path / "dump.bin")
@@ -93,7 +105,8 @@ def test_what_a_message_asks_for_has_a_field(server, page, probe_features, tmp_p
     page.get_by_label("Raw type").select_option("int16be")
     page.get_by_label("Fraction bits").fill("4")
     page.get_by_label("Offset").fill("100")
-    with page.expect_request("**raw_type=int16be&q=4&offset=100"):
+    page.get_by_label("Arithmetic").select_option("float16")
+    with page.expect_request("**raw_type=int16be&q=4&offset=100&dtype=float16"):
         give(page, tmp_path / "dump.bin")
     expect_match(page, "dump.bin")
     assert "bytes are read as" not in page.locator(".diagnosis").text_content()

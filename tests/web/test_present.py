@@ -94,6 +94,19 @@ def test_thresholds_meant_for_one_model_never_reach_the_next(server, page, key):
     assert key == "0" or "meant for another model" in page.locator(".notice").text_content()
 
 
+def test_reset_waits_for_a_model_that_is_still_loading(server, page):
+    server.http.patch("/api/settings", json={"thresholds": {"bang": 0.3}}).raise_for_status()
+    loading = []
+    page.route("**/api/model", lambda route: loading.append(route))
+    with page.expect_response("**/api/settings"):
+        page.get_by_role("combobox", name="Model").select_option("mine.onnx")
+        page.keyboard.press("0")
+        wait_until(lambda: page.title() and loading)[0].continue_()
+    assert server.status()["thresholds"] == {"hush": 0.6, "bang": 0.6}
+    assert server.http.put("/api/model", json={"name": "bang.onnx"}).json()["thresholds"]["bang"] == 0.3
+    server.http.patch("/api/settings", json={"reset_thresholds": True}).raise_for_status()
+
+
 def test_a_word_stands_only_under_the_source_and_model_that_heard_it(server, page):
     word = page.locator(".word")
     play(server, "loud.wav", BURST)
@@ -152,6 +165,8 @@ def test_a_drop_that_cannot_be_used_says_so_and_keeps_the_page(server, page, tmp
 
 def test_bare_pcm_plays_once_its_rate_and_type_are_stated(server, page, tmp_path):
     np.column_stack([BURST, BURST]).astype("<f4").tofile(tmp_path / "take.RAW")
+    drop(page, shutil.copy(tmp_path / "take.RAW", tmp_path / "take.dat"))
+    expect(page.locator(".notice")).to_contain_text("end its name in .pcm", timeout=10_000)
     drop(page, tmp_path / "take.RAW")
     dialog = page.get_by_role("dialog", name="Bare PCM")
     dialog.get_by_label("Sample rate").fill(str(RATE), timeout=10_000)

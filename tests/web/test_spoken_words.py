@@ -15,7 +15,7 @@ from service.locations import FIRST_MODEL, SHIPPED_MODEL
 from service.models.model import load_model
 from tests.rigs.browser import open_browser, visit
 from tests.rigs.needs import reference
-from tests.rigs.server import DEMO, DEMO_WORDS, serve, wait_until
+from tests.rigs.server import DEMO, DEMO_WORDS, messages, serve, wait_until
 from tests.rigs.sound_server import sound_server
 from tests.rigs.talk import in_a_crowd
 from tests.web.dashboard import RATE, button, history, panel
@@ -112,6 +112,10 @@ def test_the_computers_and_the_browsers_microphone(recording):
 
         mic_page.get_by_role("combobox", name="Microphone").select_option("pulse")
         wait_until(lambda: {"name": "pulse", "state": "running"}.items() <= mic_server.status()["source"].items())
+        # PortAudio spins for good if a microphone goes before it has sent any audio.
+        with mic_server.socket("/ws/events") as events:
+            stream = mic_server.status()["stream"]
+            next(meter for meter in messages(events, "meter") if meter["stream"] == stream)
         sound.unplug()
         expect(panel(mic_page, "Last keyword")).to_contain_text("Plug it in again")
 

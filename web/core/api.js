@@ -26,8 +26,12 @@ export async function respond(method, path, body, options = {}) {
   });
   if (response.ok) return response;
   const answer = await response.json().catch(() => null);
-  throw new ApiError(answer?.detail ?? `the server answered ${response.status}`, response.status);
+  throw new ApiError(withoutPcmFlags(answer?.detail ?? `the server answered ${response.status}`), response.status);
 }
+
+/** The page asks for what those flags state; see audio/files.js. */
+export const withoutPcmFlags = (text) =>
+  text.replace(/state its rate and type, as in --pcm-rate[^)]*\)/, "end its name in .pcm and choose it again");
 
 const isReadable = (blob) =>
   blob
@@ -46,4 +50,17 @@ export function openSocket(path, query = {}) {
 }
 
 export const chooseSource = (source) => request("PUT", "/api/source", { source });
-export const changeSettings = (settings) => request("PATCH", "/api/settings", settings);
+
+let modelSwitch = null;
+
+export function chooseModel(name) {
+  const answer = request("PUT", "/api/model", { name });
+  modelSwitch = answer.catch(() => null);
+  return answer;
+}
+
+/** It waits for a model that is still loading, or it would change the one that the user has left. */
+export async function changeSettings(settings) {
+  await modelSwitch;
+  return request("PATCH", "/api/settings", settings);
+}

@@ -1,4 +1,4 @@
-import { request } from "../core/api.js";
+import { chooseModel, request } from "../core/api.js";
 import { card, facts, fill, h, whenChanged } from "../core/dom.js";
 import { duration, sentence } from "../core/format.js";
 import { notifyError } from "../core/notices.js";
@@ -22,7 +22,7 @@ export function modelPanel() {
   }
 
   function choose() {
-    request("PUT", "/api/model", { name: select.value }).catch((error) => {
+    chooseModel(select.value).catch((error) => {
       notifyError(error);
       showCurrent();
     });

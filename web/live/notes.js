@@ -1,5 +1,5 @@
 // What the user might not expect of this run: saved choices that are not in force, and a model's changed file.
-import { request } from "../core/api.js";
+import { chooseModel } from "../core/api.js";
 import { card, fill, h, whenChanged } from "../core/dom.js";
 import { sentence } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
@@ -37,5 +37,5 @@ export function notesPanel() {
 }
 
 function loadAgain() {
-  request("PUT", "/api/model", { name: state.status.model.name }).catch(notifyError);
+  chooseModel(state.status.model.name).catch(notifyError);
 }

@@ -1,16 +1,18 @@
 // A dump, its audio, and how its numbers are to be read.
 import { hasAudioName, withHeader } from "../audio/files.js";
-import { MOST_UPLOAD_MEGABYTES } from "../core/api.js";
+import { MOST_UPLOAD_MEGABYTES, withoutPcmFlags } from "../core/api.js";
 import { h, setText } from "../core/dom.js";
 import { acceptDrops } from "../core/drops.js";
 
 const RAW_TYPES = ["float32", "float16", "float64", "int16", "int32", "int8", "uint8", "float32be", "int16be"];
+const DTYPES = ["float32", "float16", "bfloat16", "fix16", "fix32_scal", "cmsis_q15", "cmsis_q31"];
 // By the name that the route gives each; the command's flag has a dash for the underscore.
-const FIELD_NAMES = { key: "Key", raw_type: "Raw type", q: "Fraction bits", offset: "Offset" };
+const FIELD_NAMES = { key: "Key", raw_type: "Raw type", q: "Fraction bits", offset: "Offset", dtype: "Arithmetic" };
 
 /** The server words its advice for the command line. */
 export function inPageTerms(text) {
-  return text.replace(/--(key|raw-type|q|offset)\b(?: ('[^']*'|-?\d+))?/g, (_, flag, value) => {
+  const flags = /--(key|raw-type|q|offset|dtype)\b(?: ('[^']*'|[\w-]*\d\w*))?/g;
+  return withoutPcmFlags(text).replace(flags, (_, flag, value) => {
     const field = `the ${FIELD_NAMES[flag.replace("-", "_")]} field`;
     return value ? `${value.replaceAll("'", "")} in ${field}` : field;
   });
@@ -20,14 +22,10 @@ export function inPageTerms(text) {
 export function dumpForm({ send, onChange, refuse }) {
   const fields = {
     key: h("input", { type: "text", maxlength: 255, placeholder: "mfcc, or #2" }),
-    raw_type: h(
-      "select",
-      {},
-      h("option", { value: "" }, "Find it"),
-      RAW_TYPES.map((type) => h("option", {}, type)),
-    ),
+    raw_type: menu("Find it", RAW_TYPES),
     q: h("input", { type: "number", min: -31, max: 31, placeholder: "Find them" }),
     offset: h("input", { type: "number", placeholder: "Find it" }),
+    dtype: menu("The model's", DTYPES),
   };
   const picker = h("input", { type: "file", multiple: true, hidden: true, "aria-label": "A dump and its audio" });
   const choose = h("button", { type: "button", onclick: () => picker.click() }, "Choose a dump");
@@ -106,6 +104,15 @@ export function dumpForm({ send, onChange, refuse }) {
   );
   show();
   return { element, setBusy: (isBusy) => (choose.disabled = again.disabled = isBusy) };
+}
+
+function menu(unstated, names) {
+  return h(
+    "select",
+    {},
+    h("option", { value: "" }, unstated),
+    names.map((name) => h("option", {}, name)),
+  );
 }
 
 /** A .raw file is a dump, unless another comes with it. */

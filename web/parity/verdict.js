@@ -31,7 +31,7 @@ export function verdictCard({ result, has_config: hasConfig }) {
 }
 
 function cause({ stage, message, alternatives, on_board: onBoard, on_host: onHost }) {
-  const remedy = (where, text) => text !== "" && h("p", {}, h("span.hint", {}, where), text);
+  const remedy = (where, text) => text !== "" && h("p", {}, h("span.hint", {}, where), inPageTerms(text));
   return h(
     "li",
     {},
