@@ -13,6 +13,12 @@ COMPARISONS = {
     "kaldi-native-fbank": "tests/frontend_dsp/test_presets.py::test_matches_kaldi",
     "python_speech_features": "tests/frontend_dsp/test_presets.py::test_matches_python_speech_features",
     "speechpy": "tests/frontend_dsp/test_library_presets.py::test_matches_speechpy",
+    "pymicro-features": (
+        "tests/frontend_dsp/micro/test_front_end.py::test_full_scale_and_silent_audio_equal_pymicro_features"
+    ),
+    "CMSIS-DSP in fixed point": (
+        "tests/frontend_dsp/cmsis/test_front_end.py::test_loud_quiet_and_extreme_audio_equal_the_kernel_in_every_value"
+    ),
 }
 
 
