@@ -73,7 +73,7 @@ def _reported(config: FrontEndConfig, gathered: Gathered, finding: Finding, subj
     ours, judgement, fault = stated.config, stated.judgement, gathered.arrangement.fault if found else ""
     agreement = stage_agreement(ours, evidence)
     notes: list[str] = []
-    layout = _layout_causes(config, found and found.config, ours, fault, subject, notes)
+    layout = _layout_causes(config, found.config if found else None, ours, fault, subject, notes)
     if found:
         causes, theirs = _confirmed_causes(config, finding, found, evidence, subject, notes)
         causes = merged([*narrowed(merged(causes), agreement), *layout])

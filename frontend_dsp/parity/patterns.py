@@ -1,6 +1,6 @@
 """Relations between the host's features and the other side's that no config key gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,24 +105,42 @@ def root_exponent(view: View) -> float | None:
 
 def depends_on_the_past(view: View) -> bool:
     """Whether a running level of earlier frames explains much that the frame itself does not, and later ones less."""
-    now = view.logarithmic(view.mel)
-    curve = [now, now**2]
-    unexplained = _shares(view.other, *curve)
-    columns = unexplained > 0.01 * unexplained.max()
+    now, loudness = view.logarithmic(view.mel), _loudness(view.mel, view.other)
+    present = [now, now**2, loudness]
+    unexplained = _shares(view.other, *present)
+    weights, columns = unexplained * view.other.var(axis=0), unexplained > 0.01 * unexplained.max()
 
-    def left_by(direction: int) -> float:
-        """The share that is left with the best memory, looking back (1) or ahead (-1)."""
+    def left_by(direction: int) -> Float64:
+        """The shares that the best memory leaves, looking back (1) or ahead (-1): of most columns, and of all error."""
         shares = []
-        for smoothing in _SMOOTHINGS:
-            mel, logs = view.mel[::direction], now[::direction]
-            memories = [view.logarithmic(_running(mel, smoothing)), _running(logs, smoothing)]
-            memories.append(view.logarithmic(_running(mel**0.5, smoothing) ** 2))
-            for level in (memory[::direction] for memory in memories):
-                left = _shares(view.other, *curve, level, level * now) / (unexplained + _TINY)
-                shares.append(float(np.exp(np.mean(np.log(left[columns] + 1e-6)))))
-        return min(shares)
+        for terms in _memories(view, direction):
+            left = _shares(view.other, *present, *terms) / (unexplained + _TINY)
+            shares.append((np.exp(np.mean(np.log(left[columns] + 1e-6))), np.average(left, weights=weights)))
+        least: Float64 = np.min(shares, axis=0)
+        return least
 
-    return bool(columns.any() and (past := left_by(1)) < 0.55 and past < 0.7 * left_by(-1))
+    if not weights.any():
+        return False
+    past = left_by(1)
+    return bool(((past < (0.55, 0.35)) & (past < (0.7, 0.5) * left_by(-1))).any())
+
+
+def _memories(view: View, direction: int) -> Iterator[list[Float64]]:
+    """Terms through which the frames to one side could act: band by band, or as one level for all."""
+    now, mel = view.logarithmic(view.mel), view.mel[::direction]
+    for smoothing in _SMOOTHINGS:
+        energy = _running(mel, smoothing)
+        levels = [view.logarithmic(energy), _running(now[::direction], smoothing)]
+        levels.append(view.logarithmic(_running(mel**0.5, smoothing) ** 2))
+        for level in (one[::direction] for one in levels):
+            yield [level, level * now]
+        # Gain control takes the frame's own energy in at once; noise reduction subtracts, down to a floor.
+        yield [_loudness(energy + smoothing * (mel - energy), now)[::direction]]
+        yield [view.logarithmic(np.maximum(mel - energy, 0.05 * mel))[::direction]] * (smoothing < 1)
+
+
+def _loudness(mel: Float64, like: Float64) -> Float64:
+    return np.broadcast_to(np.log(mel.sum(axis=1, keepdims=True) + _TINY), like.shape)
 
 
 def _running(values: Float64, smoothing: float) -> Float64:

@@ -121,6 +121,8 @@ def _check_usage(options: dict[str, Any]) -> None:
 def _print_result(result: dict[str, Any]) -> None:
     if result["match"]:
         say(f"Match. {result['verdict']}")
+    elif result["snr_db"] >= result["required_db"]:
+        say(f"Mismatch, though the values that could be compared agree to {result['snr_db']:.0f} dB.")
     else:
         say(f"Mismatch: {result['snr_db']:.0f} dB, where correct arithmetic needs {result['required_db']:.0f} dB.")
     if result["preset"]:

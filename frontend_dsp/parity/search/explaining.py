@@ -334,7 +334,8 @@ class Search:
             if (trial := self.judged(limited, units, 0)).judgement.passed:
                 placed, explanation = limited, trial
         # Where an offset makes up for the rounding, the rounder offset and then nearest rounding are the likelier.
-        price += 0.002 * (units.rounding != "nearest") + 0.004 * len(f"{placed['output_offset']:g}".strip("-0."))
+        offsets = (placed["output_offset"], placed["output_offset"] / placed["output_scale"])
+        price += 0.006 * (units.rounding != "nearest") + 0.004 * min(len(f"{one:g}".strip("-0.")) for one in offsets)
         return replace(explanation, complexity=explanation.complexity + price + complexity(placed, anchor))
 
     def _on_its_grid(self, settings: Settings, units: Units) -> Settings:

@@ -204,12 +204,28 @@ def _roundest(values: ValueObjective, fit: Scored, anchor: Settings, limit: floa
         value = fit.settings[name]
         if KEYS[name].kind == "integer" or (name == "assumed_sample_rate" and value in USUAL_RATES):
             continue
-        named = [
-            factor for factor in (*_NAMED_FACTORS, 2.0 ** round(np.log2(abs(value) or 1))) if _nearly(value, factor, 0)
-        ]
-        zero = [0.0] if name in ("output_min", "output_max", "fmin") else []
-        for rounded in [*zero, *named[::-1], *(float(f"{value:.{digits}g}") for digits in range(1, 8))]:
+        for rounded in _plain_values(values, fit.settings, name):
             if (cost := values.cost(trial := changed(fit.settings, {name: rounded}))) <= max(limit, fit.cost):
                 fit = Scored(cost, trial)
                 break
     return fit
+
+
+def _plain_values(values: ValueObjective, settings: Settings, name: str) -> list[float]:
+    """Near the number `name`, the plainest first."""
+    value = settings[name]
+    named = [
+        factor
+        for factor in (2.0 ** round(np.log2(abs(value) or 1)), *_NAMED_FACTORS[::-1])
+        if _nearly(value, factor, 0)
+    ]
+    if name in ("output_min", "output_max"):
+        reached = values.other.min() if name == "output_min" else values.other.max()
+        named = [0.0, *[float(f"{reached:.6g}")] * (settings["output_overflow"] == "saturate"), *named]
+    by_digits = [float(f"{value:.{digits}g}") for digits in range(1, 8)]
+    # As in (dB + 52) / 64.
+    ratios = {
+        "output_scale": [1 / round(1 / value)] if 0 < value < 0.1 else [],
+        "output_offset": [round(value / settings["output_scale"]) * settings["output_scale"]],
+    }
+    return [*named, *by_digits[:2], *(float(f"{one:.9g}") for one in ratios.get(name, ())), *by_digits[2:]]

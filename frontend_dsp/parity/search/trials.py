@@ -122,7 +122,7 @@ class Trials:
             signal = signal / clip_peaks(signal, config.peak_normalize)[:, None]
         if config.preemphasis and config.preemphasis_scope != "frame":
             before = np.hstack([signal[:, -1:] * np.float32(config.wraps), signal[:, :-1]])
-            signal = signal - np.float32(config.preemphasis) * before
+            signal = signal - np.float32(config.preemphasis) * before.astype(np.float32, copy=False)
         return signal
 
     def _spectrum(self, settings: Settings) -> tuple[Float32, Float64]:

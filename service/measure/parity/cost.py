@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from frontend_dsp import ConfigError, FrontEnd, FrontEndConfig, board_front_end
 from frontend_dsp.arrays import Float32, as_samples, fit_length
@@ -71,10 +71,11 @@ def cost_of(
         about = {"basis": "clips of the dataset", "clips": len(host.clips), "host_accuracy": host.accuracy}
     else:
         clips = np.concatenate([fit_length(audio, model.spec.clip_samples), demo_windows(model)])
-        predicted = model.score_clips(clips).argmax(axis=1)
-        changed = [model.scores(front_end.batch(clips)).argmax(axis=1) != predicted for front_end in front_ends]
+        predicted = predictions(model, model.score_clips(clips))
+        changed = [predictions(model, model.scores(front_end.batch(clips))) != predicted for front_end in front_ends]
         figures = [{"changed": float(np.mean(flags))} for flags in changed]
         about = {"basis": "windows of the compared audio and the synthetic demo", "clips": len(clips)}
+        about |= _if_unheard(model, predicted)
     singles = iter(figures[1:])
     return {
         **about,
@@ -113,13 +114,28 @@ def demo_windows(model: WindowedModel) -> Float32:
 def _of_compared_clips(model: WindowedModel, diagnosis: Diagnosis, audio: Float32) -> dict[str, Any]:
     """No config reproduces the other side, so only the features that it really sent can be scored."""
     other = diagnosis.other.reshape(len(audio), -1, diagnosis.other.shape[1])
-    changed = model.scores(_fitted(other, model)).argmax(axis=1) != model.score_clips(audio).argmax(axis=1)
+    predicted = predictions(model, model.score_clips(audio))
+    changed = predictions(model, model.scores(_fitted(other, model))) != predicted
     by_cause = [None] * len(diagnosis.causes)
-    return {"basis": "compared clips", "clips": len(audio), "changed": float(changed.mean()), "by_cause": by_cause}
+    about = {"basis": "compared clips", "clips": len(audio), **_if_unheard(model, predicted)}
+    return {**about, "changed": float(changed.mean()), "by_cause": by_cause}
+
+
+def predictions(model: WindowedModel, scores: Float32) -> NDArray[np.intp]:
+    """The top classes. A lone keyword would always be on top, so it is 0 above its threshold and otherwise 1."""
+    if len(labels := model.spec.labels) > 1:
+        return scores.argmax(axis=1)
+    return (scores[:, 0] < model.spec.detector.threshold_of(labels[0])).astype(np.intp)
+
+
+def _if_unheard(model: WindowedModel, predicted: NDArray[np.intp]) -> dict[str, Any]:
+    return {"unheard": model.spec.labels[0]} if len(model.spec.labels) == 1 and predicted.all() else {}
 
 
 def cost_sentence(cost: dict[str, Any]) -> str:
     sentence = f"{cost['changed']:.1%} of the model's predictions change, on {cost['clips']} {cost['basis']}."
     if "accuracy" in cost:
         sentence += f" Accuracy goes from {cost['host_accuracy']:.1%} to {cost['accuracy']:.1%}."
+    if "unheard" in cost:
+        sentence += f' The host hears "{cost["unheard"]}" in none of them, so this says nothing of missed words.'
     return sentence

@@ -62,7 +62,7 @@ def test_a_much_longer_step_is_a_fault_and_no_shortfall():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("bits", "low", "high", "reached"),
-    [(2, -32, 31.75, {"output_min": -32}), (3, -50, 30, {"output_min": -50}), (1, -200, 6, {"output_max": 6})],
+    [(2, -32, 31.75, {"output_min": -32}), (3, -50, 30, {"output_min": -50}), (3, -200, 5.875, {"output_max": 5.875})],
 )
 def test_only_a_limit_that_is_reached_is_named(bits, low, high, reached):
     features = plain_mfcc()

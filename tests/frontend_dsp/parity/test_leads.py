@@ -45,6 +45,7 @@ RELATED = {
         cepstrum(BANDS - np.log(running(ENERGIES.sum(axis=1, keepdims=True), 0.2))),
         "depend on earlier frames",
     ),
+    "noise reduction": (LOG_MEL, np.log(np.maximum(ENERGIES - running(ENERGIES, 0.04), 0.1 * ENERGIES)), "earlier"),
     "smoothing": (CONFIG, running(MFCC, 0.5), "depend on earlier frames"),
     "one frame": (CONFIG, with_rows(17, 0), "Only frame 17 differs"),
     "a stale end": (CONFIG, with_rows(np.s_[40:], MFCC[:9]), "Only frames 40 to 48 differ"),

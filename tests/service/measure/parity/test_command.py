@@ -1,18 +1,22 @@
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
 from frontend_dsp import KwscopeError, make_config
+from service.api.models import as_model
 from service.audio.dataset import list_clips
 from service.firmware.headers import check_front_end
 from service.locations import SHIPPED_MODEL
 from service.measure.parity import probes, sides
 from service.measure.parity.comparison import compare
+from service.measure.parity.cost import predictions
 from service.models.model import load_model
 from service.models.saving import save_model
+from tests.rigs import needs
 from tests.rigs.command import kwscope, kwscope_process
 from tests.rigs.firmware import build_native, run_native, write_folder
 from tests.rigs.graphs import demo_dataset
@@ -80,6 +84,16 @@ def test_too_few_frames_are_no_verdict_and_a_shortfall_is_a_warning(tmp_path, wa
     np.savetxt(dump, plain_mfcc()[:1], delimiter=",")
     assert "no verdict" in kwscope("parity", "--audio", wav, "--features", dump, "--report", report, status=2).stderr
     assert "Match" not in report.read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_a_lone_wake_word_is_priced_by_its_threshold(tmp_path):
+    manifest = Path(needs.library("pymicro_wakeword").__file__).parent / "models/alexa.json"
+    board = written(tmp_path / "board.json", {"preset": "micro_wake_word", "pcan": False})
+    result = parity("--model", manifest, "--board-config", board, status=1)
+    assert (stages(result), result["remedies"]) == (["mel"], None)
+    assert "says nothing of missed words" in result["cost"]["message"]
+    assert predictions(as_model(manifest), np.array([[0.999], [0.001]])).tolist() == [0, 1]
 
 
 def test_a_boards_config_is_priced_on_a_dataset(tmp_path):
