@@ -270,7 +270,7 @@ class OpenWakeWordSpec(NetworkSpec):
 
     @property
     def frontend_summary(self) -> str:
-        return "openWakeWord's mel spectrogram and embedding, 16 kHz"
+        return "openWakeWord, 16 kHz, mel spectrogram, embedding"
 
 
 _KINDS: dict[tuple[int, str], type[NetworkSpec]] = {
