@@ -40,7 +40,7 @@ MICRO_KEYS: dict[str, Key] = {
         "arithmetic",
         "Microfrontend: the precision in which its window and filterbank were worked out.",
         "choice",
-        choices=("float32", "float64"),
+        choices=("float32", "mixed", "float64"),
     ),
     "micro_fft": Key(
         "arithmetic",

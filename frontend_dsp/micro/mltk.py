@@ -48,7 +48,7 @@ def mltk_config(parameters: Mapping[str, object], *, int8: bool = True) -> Front
     rate = _number(parameters, "fe.sample_rate_hz")
     settings: dict[str, Any] = {
         "preset": "micro_speech",
-        "table_precision": "float64",
+        "table_precision": "mixed",
         "frame_size": _number(parameters, "fe.window_size_ms") * rate // 1000,
         "frame_step": _number(parameters, "fe.window_step_ms") * rate // 1000,
         "noise_reduction": bool(_number(parameters, "fe.noise_reduction_enable")),

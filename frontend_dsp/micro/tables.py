@@ -15,6 +15,8 @@ GAIN_MANTISSA_BITS = 10
 LOG_BITS = 16
 _LOG_SEGMENTS = 128
 _INT16_MAX = 32767
+# "mixed" takes only the window's cosine in single precision.
+_WIDEST_FLOAT: dict[str, type[np.floating]] = {"float32": np.float32, "mixed": np.float64, "float64": np.float64}
 _HALF = np.float32(0.5)
 _LN2_HEAD = np.float32(np.floor(np.log(2) * 2**17) / 2**17)
 _LN2_TAIL = np.float32(np.log(2) - float(_LN2_HEAD))
@@ -23,10 +25,12 @@ _LN2_TAIL = np.float32(np.log(2) - float(_LN2_HEAD))
 @lru_cache(maxsize=32)
 def window(size: int, precision: str) -> NDArray[np.int32]:
     """[size]: a Hann window, sampled between the usual points."""
-    turn = np.float32(np.dtype(precision).type(2 * np.pi) / size)
-    phases = turn * (np.arange(size, dtype=np.float32) + _HALF)
-    values = _HALF - _HALF * np.cos(phases.astype(np.float64)).astype(np.float32)
-    return _fixed(values.astype(precision), WINDOW_BITS).astype(np.int32)
+    wide = _WIDEST_FLOAT[precision]
+    phases = float(np.float32(wide(2 * np.pi) / size)) * (np.arange(size) + 0.5)
+    is_double = precision == "float64"
+    cosines = np.cos(phases) if is_double else np.cos(phases.astype(np.float32), dtype=np.float64).astype(np.float32)
+    values = (0.5 - 0.5 * cosines).astype(np.float32)
+    return _fixed(values.astype(wide), WINDOW_BITS).astype(np.int32)
 
 
 @lru_cache(maxsize=32)
@@ -35,12 +39,12 @@ def filterbank(n_fft: int, rate: float, n_mels: int, fmin: float, fmax: float, p
     low, high = _mel(np.array([fmin, fmax], np.float32), precision)
     edges = low + (high - low) / np.float32(n_mels + 1) * np.arange(n_mels + 2, dtype=np.float32)
     spacing = np.float32(rate / n_fft)
-    first = int(np.dtype(precision).type(np.float32(fmin) / spacing) + np.float32(1.5))
+    first = int(_WIDEST_FLOAT[precision](np.float32(fmin) / spacing) + np.float32(1.5))
     bins = np.arange(first, n_fft // 2 + 1)
     mels = _mel(bins.astype(np.float32) * spacing, precision)
     bins, mels = bins[mels <= edges[-1]], mels[mels <= edges[-1]]
     above = np.searchsorted(edges[1:], mels) + 1
-    falling = ((edges[above] - mels) / (edges[above] - edges[above - 1])).astype(precision)
+    falling = ((edges[above] - mels) / (edges[above] - edges[above - 1])).astype(_WIDEST_FLOAT[precision])
     bank = np.zeros((n_fft // 2 + 1, n_mels + 2))
     bank[bins, above - 1] = _fixed(falling, FILTERBANK_BITS)
     bank[bins, above] = _fixed(1 - falling, FILTERBANK_BITS)
@@ -82,7 +86,7 @@ def _fixed(values: NDArray[np.floating], bits: int) -> NDArray[np.floating]:
 
 
 def _mel(hz: Float32, precision: str) -> Float32:
-    if precision == "float64":
+    if precision != "float32":
         return (1127 * np.log1p(hz.astype(np.float64) / 700)).astype(np.float32)
     return np.float32(1127) * _log1p(hz / np.float32(700))
 

@@ -62,7 +62,7 @@ class Descent:
 
     def nearest(self, starts: Iterable[Guess]) -> Trial:
         trials = [trial for start in starts if (trial := self._tried(start, {}))]
-        return self._formatted(_cheapest(trials or [self.judged(self._anchor)]))
+        return self._pruned(self._formatted(_cheapest(trials or [self.judged(self._anchor)])))
 
     def run(self, best: Trial) -> Trial:
         while not best.is_exact and not self._is_late:
@@ -133,8 +133,11 @@ class Descent:
             return None
 
     def _formatted(self, now: Trial) -> Trial:
-        now = self._best(now, moves.formats(self._trials))
-        if now.fit.is_plain or now.fit.error > _NEAR:
+        formatted = self._best(now, moves.formats(self._trials))
+        # While much else is wrong, a wrong format can fit a little better, and would hide the way on.
+        if formatted.fit.error > _NEAR:
+            return formatted if formatted.fit.error < now.fit.error / 4 else now
+        if (now := formatted).fit.is_plain:
             return now
         raw = self._trials.scaled_fit(self._trials.features(now.guess.changed(**PLAIN_OUTPUT, micro_output="raw")))
         return self._best(now, moves.scalings(now.guess, raw.scale))
@@ -190,7 +193,7 @@ class Descent:
         for _ in range(2):
             for name in now.guess.differences(self._anchor):
                 if name in moves.NUMBERS and (value := now.guess.value(name)) is not None:
-                    shorter = dict.fromkeys(float(f"{value:.{digits}g}") for digits in (1, 2, 3, 4, 5))
+                    shorter = dict.fromkeys(moves.round_numbers(value))
                     trials = [trial for short in shorter if (trial := self._tried(now.guess, {name: short}))]
                     least = min(trial.cost for trial in trials or [now])
                     now = next((trial for trial in trials if trial.cost < least + _PRICE), now)

@@ -1,5 +1,6 @@
 """The changes that a search tries: each family is a list of alternatives, of which one may be right."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from frontend_dsp.config.micro_keys import MICRO_KEYS
 from frontend_dsp.micro.levels import INT8_SPAN
-from frontend_dsp.micro.search.guess import PLAIN_OUTPUT, Guess
+from frontend_dsp.micro.search.guess import PLAIN_OUTPUT, ROUNDING_KEYS, Guess
 from frontend_dsp.micro.search.readings import LINES
 from frontend_dsp.micro.search.trials import Fit, Trials
 
@@ -42,6 +43,14 @@ def each(name: str, values: Iterable[Any]) -> Family:
     return [{name: value} for value in values]
 
 
+def round_numbers(value: float) -> Iterator[float]:
+    """Near `value`, the fewest digits first. A fit may be a unit out in the first two."""
+    for digits in range(1, 6) if value else ():
+        unit = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
+        for units in (0, -1, 1) if digits <= 2 else (0,):
+            yield float(f"{value + units * unit:.{digits}g}")
+
+
 def formats(trials: Trials) -> Family:
     family = [{**PLAIN_OUTPUT, "micro_output": name} for name in MICRO_KEYS["micro_output"].choices]
     return family + [_WRAPPING_INT8] * (trials.step == 1 and trials.low < 0)
@@ -72,7 +81,8 @@ def switches(guess: Guess) -> Iterator[Family]:
 
 
 def roundings() -> Family:
-    return [{"micro_fft": fft, "table_precision": kind} for fft in ("kiss", "cmsis") for kind in ("float32", "float64")]
+    builds = itertools.product(*(MICRO_KEYS[name].choices for name in ROUNDING_KEYS))
+    return [dict(zip(ROUNDING_KEYS, build, strict=True)) for build in builds]
 
 
 def resets(trials: Trials, guess: Guess, fit: Fit) -> Iterator[Family]:

@@ -14,7 +14,7 @@ from tests.rigs.micro import RATE, extremes, micro, pymicro_features, real_speec
 from tests.rigs.needs import library
 from tests.rigs.signals import split
 
-MLTK = {"n_mels": 104, "pcan": False, "noise_min_signal": 0.4, "dc_notch": 0.95, "table_precision": "float64"}
+MLTK = {"n_mels": 104, "pcan": False, "noise_min_signal": 0.4, "dc_notch": 0.95, "table_precision": "mixed"}
 
 
 def in_blocks(stream, pcm, sizes):
@@ -158,3 +158,8 @@ def test_without_noise_reduction_and_gain_control_it_is_a_log_mel():
 def test_what_it_cannot_compute_is_refused(keys, message):
     with pytest.raises(ConfigError, match=message):
         micro(**keys)
+
+
+def test_tensorflows_op_has_one_other_weight_in_its_window():
+    assert np.flatnonzero(window(480, "float64") != window(480, "float32")).tolist() == [17]
+    assert np.array_equal(window(480, "mixed"), window(480, "float32"))

@@ -29,7 +29,7 @@ def test_an_older_model_has_no_notch_and_a_fixed_int8_scale():
     sizes = {"sample_rate": 8000, "frame_size": 256, "frame_step": 128, "n_mels": 24, "fmin": 100, "fmax": 3999}
     noise = {"noise_even_smoothing": 0.004, "noise_odd_smoothing": 0.006, "noise_min_signal": 0.4}
     assert mltk_config(PARAMETERS) == micro(
-        **sizes, **noise, noise_smoothing_bits=5, pcan=False, table_precision="float64", micro_output="int8"
+        **sizes, **noise, noise_smoothing_bits=5, pcan=False, table_precision="mixed", micro_output="int8"
     )
 
 
