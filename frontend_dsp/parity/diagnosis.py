@@ -110,7 +110,8 @@ def _confirmed_causes(
     ours, theirs, judgement = finding.stated.config, found.config, found.judgement
     expected = float_twin(ours.replace(dtype=theirs.dtype))
     smallest = float(np.clip(judgement.error, judgement.noise / 10, judgement.noise))
-    resized = ["n_mels"] * (ours.n_mels != config.n_mels)
+    rounding = _rounding(found, evidence)
+    said_apart = [*["n_mels"] * (ours.n_mels != config.n_mels), *rounding]
     causes = causes_between(
         ours,
         theirs,
@@ -119,17 +120,15 @@ def _confirmed_causes(
         subject=subject,
         smallest=smallest,
         expected=expected,
-        ignored=resized,
+        ignored=said_apart,
     )
     if causes and not finding.is_stated_by_other:
         search = Search(ours, evidence, [found.units])
         causes = [with_remarks(cause, ours, found, search, evidence) for cause in causes]
         notes += unreached_limits(ours, found, evidence)
         theirs = with_library_floor(ours, found, search)
-    if rounding := _rounding(found, evidence):
-        theirs = theirs.replace(**rounding)
-        keys = [key for key, value in rounding.items() if value != getattr(ours, key)]
-        causes = [cause for cause in causes if [*cause.settings] != ["output_step"]]
+    theirs = theirs.replace(**rounding) if rounding else theirs
+    if keys := [key for key, value in rounding.items() if value != getattr(ours, key)]:
         causes.append(cause_of(keys, ours, theirs, subject))
     if theirs.norm != ours.norm:
         causes.append(cause_of(["norm"], ours, theirs, subject))
@@ -147,7 +146,8 @@ def _rounding(found: Explanation, evidence: Evidence) -> dict[str, float | str]:
     if not precision.step or precision.is_decimal or found.units.scale != 1 or not is_coarse:
         return {}
     rounding = "floor" if found.units.rounding == "floor" else "nearest"
-    return {} if found.config.output_step else {"output_step": precision.step, "output_rounding": rounding}
+    is_known = precision.step < 1.5 * found.config.output_step
+    return {} if is_known else {"output_step": precision.step, "output_rounding": rounding}
 
 
 def _layout_causes(

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from frontend_dsp.arrays import Float64
+from frontend_dsp.cmsis.limits import OUTPUT_BITS
 from frontend_dsp.config.presets import PRESETS
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.frontend import LOG_FACTORS
@@ -93,6 +94,12 @@ def possible_units(config: FrontEndConfig, values: Float64, known: Sequence[Unit
     if raw != 1:
         options += [Units(raw * 2.0**bits, name=f"the SDK's raw units in Q{bits}") for bits in range(16)]
     return options
+
+
+def in_kernel_format(dtype: str, options: Sequence[Units]) -> list[Units]:
+    """The one of `options` in which that CMSIS-DSP kernel gives its output, if there is one."""
+    scale = 2 ** OUTPUT_BITS[dtype] if dtype in OUTPUT_BITS else None
+    return [units for units in options if (units.scale, units.offset) == (scale, 0)][:1]
 
 
 def raw_scale(config: FrontEndConfig) -> float:

@@ -83,7 +83,7 @@ _ON_THE_BOARD = {
     "output_scale": "divide the output by {ratio:.6g}",
     "output_offset": "take that offset off the output, before any division",
     "output_step": "keep more fraction bits in the output",
-    "output_rounding": 'round to the "{output_rounding}" step',
+    "output_rounding": 'set the rounding to "{output_rounding}"',
     "preemphasis_scope": "{scope}",
     "mel_shape": "use the filterbank table that 'kwscope config export' writes",
     "unit_range": "{spanning} each clip to the range 0 to 1",

@@ -1,50 +1,41 @@
 """The whole search: shape first, then levels, then the plainest way to say it; from several starts if need be."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from frontend_dsp.arrays import Float64
-from frontend_dsp.cmsis.limits import OUTPUT_BITS
 from frontend_dsp.config.presets import PRESETS
-from frontend_dsp.config.settings import KEYS, FrontEndConfig
+from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.errors import ConfigError
-from frontend_dsp.framing import Framing
-from frontend_dsp.parity.evidence import Evidence, frames_of
+from frontend_dsp.parity.evidence import Evidence
 from frontend_dsp.parity.judging import TOLERANCE, Judgement, float_twin, inside_audio, judge
 from frontend_dsp.parity.search import moves
 from frontend_dsp.parity.search.descent import Budget, Descent
+from frontend_dsp.parity.search.frames import chosen_rows, miscount, with_fitting_ends
 from frontend_dsp.parity.search.levels import fit_levels, with_levels_of
 from frontend_dsp.parity.search.normalizing import UNNORMALIZED, FixedStatistics, is_centred, normalizations
 from frontend_dsp.parity.search.number_fit import WHOLE_BIN_SHAPES, Scored
 from frontend_dsp.parity.search.objectives import ShapeObjective, ValueObjective
 from frontend_dsp.parity.search.settings import (
     Settings,
-    changed,
     changed_keys,
     changed_topics,
-    first_sample,
     settings_of,
-    starting_at,
-    unchecked,
 )
 from frontend_dsp.parity.search.simplifying import complexity, simplify
 from frontend_dsp.parity.search.starts import are_bands, at_usual_sizes, giving, likely_presets, with_preset
 from frontend_dsp.parity.search.trials import Trials
 from frontend_dsp.parity.search.wrapping import find_wraps
-from frontend_dsp.parity.units import Units, likeliest_units, precision_of, with_each_rounding
+from frontend_dsp.parity.units import Units, in_kernel_format, likeliest_units, precision_of, with_each_rounding
 
 _FEWEST_ROWS = 8
 _MOST_FAULTS = 3
 # A wrong shape must not use up the time that the next start needs.
 _SECONDS_FOR_VALUES = 0.4
 _MOST_UNWRAPPINGS = 2
-_MOST_ROWS = 64
-_FRAMES_SEARCHED = 160
 _BEYOND_DOUBT_DB = 115
 _PASSING_DB = 20 * np.log10(TOLERANCE)
 _PRICE_OF_A_PRESET = 1.5
@@ -88,7 +79,7 @@ class Search:
         self._base = settings_of(config)
         twin = settings_of(float_twin(config))
         self._own_anchors = [self._base] if twin == self._base else [twin, self._base]
-        clip_numbers, frames = _chosen_rows(evidence.features)
+        clip_numbers, frames = chosen_rows(evidence.features)
         self.can_run = len(frames) >= _FEWEST_ROWS and bool(evidence.features.any())
         self._trials = Trials(evidence.clips, evidence.rate, clip_numbers, frames, evidence.features.shape[1])
         self._other = np.nan_to_num(evidence.features[clip_numbers, frames], posinf=0, neginf=0)
@@ -102,9 +93,9 @@ class Search:
         """The config itself, in the units that suit it best."""
         readings = self._readings(self._base, self._base, as_stated=True)
         # On quiet audio such a kernel's values can be too far from float's to show their own format.
-        readings += [units for units in self._units if units.scale == 2 ** OUTPUT_BITS.get(self._base["dtype"], -99)][
-            :1
-        ]
+        readings += in_kernel_format(self._base["dtype"], self._units)
+        if self._base["output_step"]:  # The config says how it rounds.
+            readings = [units for units in readings if units.rounding == "nearest"]
         return min((self.judged(self._base, units, 0) for units in readings), key=lambda one: one.judgement.error)
 
     def run(self, budget: Budget, hints: Sequence[Settings] = ()) -> Explanation | None:
@@ -142,7 +133,7 @@ class Search:
         evidence, config = self._evidence, FrontEndConfig(**settings)
         other, stored = units.features(evidence.features), self._precision.noise / units.scale
         judgement = judge(config, evidence.clips, evidence.rate, other, stored_noise=stored)
-        miscount = abs(frames_of(config, evidence.clips.shape[1], evidence.rate) - other.shape[1])
+        off_by = miscount(settings, evidence)
         if not judgement.passed:
             started, ended = inside_audio(config, self._samples(settings), judgement.host.shape[1])
             # What a board finds past its buffer is not audio, nor is what it finds before a shifted one.
@@ -152,8 +143,8 @@ class Search:
             if known.sum() > (~known).sum() > 0:
                 inner = judge(config, evidence.clips, evidence.rate, other, stored_noise=stored, frames=known)
                 if inner.passed:
-                    return Explanation(config, units, inner, price + 0.05, int((~known).sum()), miscount)
-        return Explanation(config, units, judgement, price, 0, miscount)
+                    return Explanation(config, units, inner, price + 0.05, int((~known).sum()), off_by)
+        return Explanation(config, units, judgement, price, 0, off_by)
 
     def with_fixed_statistics(self, settings: Settings, units: Units) -> Settings | None:
         """`settings` with the mean and standard deviation of each value that fit the other side best."""
@@ -194,8 +185,8 @@ class Search:
     def _samples(self, settings: Settings) -> int:
         return round(self._evidence.clips.shape[1] * settings["sample_rate"] / self._evidence.rate)
 
-    def _miscounts(self, settings: Settings) -> bool:
-        return Framing.of(unchecked(settings)).count(self._samples(settings)) != self._evidence.features.shape[1]
+    def _start_cost(self, start: Settings, anchor: Settings) -> float:
+        return self._shape.cost(start) + 0.2 * len(changed_keys(start, anchor)) + bool(miscount(start, self._evidence))
 
     def _shape_moves(self, now: Scored, anchor: Settings) -> Iterator[moves.Family]:
         frames = self._evidence.features.shape[1]
@@ -216,10 +207,7 @@ class Search:
         if cost(first) > self._shape.exact:
             for name in self._presets:
                 anchor = with_preset(self._base, name)
-                options = at_usual_sizes(giving(anchor, bands=bands))
-                sized = min(
-                    options, key=lambda one: cost(one) + 0.2 * len(changed_keys(one, anchor)) + self._miscounts(one)
-                )
+                sized = min(at_usual_sizes(giving(anchor, bands=bands)), key=lambda one: self._start_cost(one, anchor))
                 if changed_keys(sized, own):
                     starts.append((cost(sized) + _handicap(name), sized, own if name == own["preset"] else anchor))
         starts.sort(key=lambda start: start[0])
@@ -325,8 +313,12 @@ class Search:
         """`settings` completed with what only the frames that the search left out can show, and judged on all."""
         settings = self._on_its_grid({**settings, "preset": anchor["preset"]}, units)
         other = units.features(self._evidence.features)
-        placed = self._placed(settings, anchor, other)
+        placed = with_fitting_ends(settings, anchor, self._evidence, other)
         explanation = self.judged(placed, units, 0)
+        if placed["output_step"] and not explanation.judgement.passed:
+            rounded = {**placed, "output_rounding": "floor" if placed["output_rounding"] == "nearest" else "nearest"}
+            if (trial := self.judged(rounded, units, 0)).judgement.passed:
+                placed, explanation = rounded, trial
         finite = other[np.isfinite(other)]
         if not explanation.judgement.passed and placed["output_overflow"] == "saturate" and np.ptp(finite):
             # A limit may be reached only in frames that the search left out.
@@ -344,60 +336,7 @@ class Search:
         is_on_grid = units.rounding == "nearest" and np.abs(steps - np.rint(steps)).max() < 0.02
         return settings if is_on_grid else {**settings, "output_step": 0.0}
 
-    def _placed(self, settings: Settings, anchor: Settings, other: Float64) -> Settings:
-        """With the frames where they were found, and the padding and pre-emphasis that suit those at the ends."""
-        count = other.shape[1]
-        frames = np.unique(np.r_[0 : min(8, count), max(0, count - 8) : count, other[0, :, 0].argmax()])
-        frames = frames[np.isfinite(other[0, frames]).all(axis=1)]
-        if not len(frames):
-            return settings
-        edges = ValueObjective(
-            Trials(self._trials.clips, self._trials.rate, 0 * frames, frames, count), other[0, frames]
-        )
-        scope = settings["preemphasis_scope"]
-        scopes = ("signal", "wrap") if settings["preemphasis"] and scope != "frame" else (scope,)
-        ends = {name: KEYS[name].choices for name in ("padding", "window_position")} | {"preemphasis_scope": scopes}
-        ends["frame_size"] = (settings["frame_size"],)
-        if settings["win_func"] == "ones" and settings["n_fft"] < settings["frame_size"] and self._miscounts(settings):
-            # What the FFT leaves out of a frame shows only in the number of frames.
-            sizes = (*(settings["sample_rate"] * ms // 1000 for ms in (20, 25, 30, 32, 40)), settings["n_fft"])
-            ends["frame_size"] += tuple(size for size in sizes if size >= settings["n_fft"])
-        options = [
-            starting_at(changed(settings, dict(zip(ends, choices, strict=True))), first_sample(settings))
-            for choices in itertools.product(*ends.values())
-        ]
-        costs = [edges.cost(option) for option in options]
-        good = [option for option, cost in zip(options, costs, strict=True) if cost <= max(min(costs) + 2, edges.exact)]
-
-        def plainness(option: Settings) -> tuple[bool, bool, bool, int]:
-            keys = changed_keys(option, anchor)
-            is_moved = "frame_offset" in keys
-            is_centred = option["padding"].startswith("center") and "padding" in keys
-            return is_moved, is_moved and (is_centred or "window_position" in keys), self._miscounts(option), len(keys)
-
-        return min(good, key=plainness)
-
 
 def _handicap(preset: str) -> float:
     """In dB. A search seldom gets out of a library's whole-bin filterbank, so that start must be clearly the best."""
     return 3.0 * (PRESETS[preset].settings.get("mel_shape") in WHOLE_BIN_SHAPES[1:])
-
-
-def _chosen_rows(features: Float64) -> tuple[np.ndarray, np.ndarray]:
-    """Clip and frame numbers to search on: away from the ends, where padding shows, and with each clip's loudest."""
-    n_clips, n_frames, _ = features.shape
-    margin = min(2 + n_frames // 90, n_frames // 8, 4)
-    clip_numbers, frames = [], []
-    for number, clip in enumerate(features):
-        usable = np.flatnonzero(np.isfinite(clip).all(axis=1))
-        inner = usable[(usable >= margin) & (usable < n_frames - margin)]
-        if not len(inner):
-            inner = np.arange(1)
-        changing = inner[np.r_[np.diff(clip[inner], axis=0).any(axis=1), True]]
-        pool = (changing if len(changing) >= 24 else inner)[:_FRAMES_SEARCHED]
-        picks = np.linspace(0, len(pool) - 1, min(len(pool), max(8, _MOST_ROWS // n_clips))).round().astype(int)
-        loudest = inner[np.argsort(clip[inner, 0])[-3:]]
-        chosen = np.unique(np.r_[pool[picks], loudest, pool[clip[pool, 0].argmin()], inner[clip[inner, 0].argmin()]])
-        clip_numbers += [number] * len(chosen)
-        frames += chosen.tolist()
-    return np.array(clip_numbers, np.int64), np.array(frames, np.int64)

@@ -23,7 +23,7 @@ from frontend_dsp.parity.search.settings import (
     unchecked,
 )
 from frontend_dsp.parity.search.starts import with_preset
-from frontend_dsp.parity.units import Units
+from frontend_dsp.parity.units import Units, in_kernel_format
 
 _PRESET = "cmsis_dsp"
 _FEWEST_LOUD_FRAMES = 14
@@ -48,7 +48,7 @@ def in_a_kernel(search: Search, ours: FrontEndConfig, units: Sequence[Units], re
             search.judged({**settings, "dtype": dtype}, option, 0)
             for dtype in OUTPUT_BITS
             if not cmsis_refusals(unchecked({**settings, "dtype": dtype}))
-            for option in dict.fromkeys([*_own_format(dtype, units), replace(reading, rounding="nearest")])
+            for option in dict.fromkeys([*in_kernel_format(dtype, units), replace(reading, rounding="nearest")])
         ]
         # The two kernels share their largest errors.
         if fitting := list(filter(has_its_errors, trials)):
@@ -71,7 +71,7 @@ def with_other_tables(
     ours: FrontEndConfig, dtype: str, evidence: Evidence, units: Sequence[Units], budget: Budget
 ) -> Explanation | None:
     """Other settings in that kernel: roughly from the loud frames, where it is accurate, and then by emulation."""
-    options = _own_format(dtype, units) or list(units[:1])
+    options = in_kernel_format(dtype, units) or list(units[:1])
     base = {**settings_of(ours), "dtype": dtype}
     if ours.spectrum != "magnitude":
         base = with_preset(base, _PRESET)
@@ -83,10 +83,6 @@ def with_other_tables(
             best = _polished(search, rough, base, options[0], budget)
             return best if has_its_errors(best) else None
     return None
-
-
-def _own_format(dtype: str, units: Sequence[Units]) -> list[Units]:
-    return [option for option in units if (option.scale, option.offset) == (2 ** OUTPUT_BITS[dtype], 0)][:1]
 
 
 def _loud_frames(evidence: Evidence) -> Evidence:

@@ -1,5 +1,6 @@
 """Gauss-Newton fits of the settings that are numbers."""
 
+import math
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -130,7 +131,7 @@ def _moved(settings: Settings, amounts: dict[str, float], *, bounded: bool = Tru
     for name, amount in amounts.items():
         kind, key = NUMBERS[name].kind, KEYS[name]
         if kind == "factor":
-            value = settings[name] * float(np.exp(np.clip(amount, -_LARGEST_FACTOR_EXPONENT, _LARGEST_FACTOR_EXPONENT)))
+            value = settings[name] * math.exp(min(max(amount, -_LARGEST_FACTOR_EXPONENT), _LARGEST_FACTOR_EXPONENT))
         else:
             value = settings[name] + amount
         if bounded:

@@ -33,11 +33,12 @@ _BANK = itemgetter(
     *("mel_scale", "mel_shape", "mel_norm", "bin_spacing"),
 )
 _DCT = itemgetter("n_mels", "dct_type", "dct_scale")
-_RANGES = [
-    (name, key.low, key.high)
+_RANGES = {
+    name: (key.low, key.high)
     for name, key in KEYS.items()
     if key.kind in ("integer", "number") and name not in MICRO_KEYS
-]
+}
+_NUMBERS = itemgetter(*_RANGES)
 _ENTRIES_KEPT = 48
 _ROWS_KEPT = 10_000
 
@@ -56,8 +57,10 @@ class Trials:
     def features(self, settings: Settings) -> Float64 | None:
         """As `FrontEnd` gives them, but neither rounded nor wrapped; None if the settings are not valid."""
         config = unchecked(settings)
-        in_range = all(settings[name] is None or low <= settings[name] <= high for name, low, high in _RANGES)
-        if not in_range or contradictions(config):
+        for value, (low, high) in zip(_NUMBERS(settings), _RANGES.values(), strict=True):
+            if value is not None and not low <= value <= high:
+                return None
+        if contradictions(config):
             return None
         if config.cmvn != "none" or config.deltas or config.unit_range:
             features = self._across_frames(settings)
@@ -100,7 +103,7 @@ class Trials:
         config = unchecked(settings)
         framed = (_SIGNAL(settings), _WINDOW(settings), _FRAMES(settings))
         banked = (_BANK(settings), id(config.mel_matrix))
-        kept = int(np.clip(_ROWS_KEPT // len(self._frames), 2, _ENTRIES_KEPT))
+        kept = min(max(_ROWS_KEPT // len(self._frames), 2), _ENTRIES_KEPT)
         spectrum, frame_energy = self._cached("spectrum", framed, lambda: self._spectrum(settings), kept)
         mel = self._cached("mel", (framed, banked), lambda: spectrum @ self._bank(config, banked))
         gain = config.input_scale ** (2 if config.spectrum == "power" else 1)

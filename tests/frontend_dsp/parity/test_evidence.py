@@ -112,3 +112,20 @@ def test_a_gain_on_log_mel_may_be_an_offset_where_no_floor_tells():
     (cause,) = diagnose(config, SPEECH, FrontEnd(config).clip(SPEECH) + 20).causes
     assert {"input", "log", "arithmetic"} <= {cause.stage, *cause.alternatives}
     assert "same numbers" in cause.message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rounding", "stored", "expected"),
+    [
+        ("nearest", lambda x: np.floor(x * 4) / 4, {"output_rounding": "floor"}),
+        ("floor", lambda x: np.rint(x * 4) / 4, {"output_rounding": "nearest"}),
+        ("nearest", lambda x: np.rint(x * 2) / 2, {"output_step": 0.5}),
+        ("nearest", lambda x: x, {"output_step": 0}),
+        ("floor", lambda x: np.floor(x * 4) / 4, {}),
+    ],
+)
+def test_a_host_that_rounds_against_another_rounding(rounding, stored, expected):
+    config = CONFIG.replace(output_step=0.25, output_rounding=rounding)
+    diagnosis = diagnose(config, SPEECH, stored(plain_mfcc()))
+    assert named(diagnosis) == written(config, diagnosis) == expected
