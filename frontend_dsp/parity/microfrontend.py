@@ -32,7 +32,8 @@ _BUILDS = {
     "cmsis": "Its FFT rounds as CMSIS-DSP's arm_rfft_q15 does, as on MLTK's boards; that is no fault.",
     "kiss": "Its FFT rounds as the microfrontend's own does; that is no fault.",
     "float32": "Its tables were worked out in single precision; that is no fault.",
-    "float64": "Its tables were worked out in double precision; that is no fault.",
+    "float64": "Its tables were worked out in double precision, as in TensorFlow's op; that is no fault.",
+    "mixed": "Its tables were worked out as MLTK's are; that is no fault.",
 }
 
 
@@ -236,7 +237,8 @@ def _other_kind(ours: FrontEndConfig, theirs: FrontEndConfig, subject: str) -> C
         message = f"{subject} computes {kind}, not the microfrontend, so it has no noise reduction or gain control."
         on_board = "Run TensorFlow Lite Micro's microfrontend, with the config's settings."
     else:
-        preset = usual_starts(theirs, 40)[theirs.frame_step * 100 == theirs.sample_rate].config
+        is_every_10_ms = theirs.frame_step * 100 == theirs.sample_rate
+        preset = make_config({"preset": "micro_wake_word" if is_every_10_ms else "micro_speech"})
         keys = [key for key in Guess(theirs).differences(Guess(preset)) if key not in ROUNDING_KEYS]
         settings = f"the {preset.preset} preset" + (f" with {_stated(theirs, keys)}" if keys else "")
         message = f"{subject} runs TensorFlow Lite Micro's microfrontend ({settings}), not {kind}."
