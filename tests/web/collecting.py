@@ -1,6 +1,30 @@
 """What the tests of the Collect page share."""
 
+from tests.rigs.browser import IN_FIREFOX
 from tests.web.dashboard import button, connected, panel
+
+_SECOND_CLICK = """([x, y]) => document.elementFromPoint(x, y)
+  .dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail: 2 }))"""
+
+
+def double_click(control, between=lambda: None):
+    """The second click lands on whatever is under the pointer after `between`, as a person's does."""
+    page = control.page
+    control.hover()
+    box = control.bounding_box()
+    control.click()
+    between()
+    if IN_FIREFOX:  # Its driver counts every click as the first.
+        page.evaluate(_SECOND_CLICK, [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+    else:
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+
+
+def type_over(field, text):
+    """In Firefox, `fill` adds to a number that is there."""
+    field.press("ControlOrMeta+a")
+    field.press_sequentially(text)
 
 
 def labels(page):

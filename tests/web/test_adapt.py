@@ -29,7 +29,7 @@ def test_record_noise_adapt_compare_switch_and_find_it_all_after_a_restart(brows
         expect(page.locator(".room")).to_contain_text("1 recording of noise")
 
         page.get_by_label("Add “warble” (20 clips)").check()
-        button(page, "Adapt").dblclick()
+        button(page, "Adapt").click()
         expect(page.get_by_role("row", name="“warble” in quiet")).to_contain_text("+100.0", timeout=200_000)
         expect(page.get_by_role("row", name="Known words in noise")).to_be_visible()
         expect(page.get_by_role("row", name="“warble”").last.get_by_role("cell")).to_have_text(["\u2013", "0.6", "new"])

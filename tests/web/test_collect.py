@@ -9,7 +9,7 @@ from tests.rigs.browser import REFUSED, visit
 from tests.rigs.command import kwscope
 from tests.rigs.sample_audio import RATE, files_below, hiss, spoken_yes, take_of, wav, word
 from tests.rigs.server import serve, wait_until
-from tests.web.collecting import labels, relabel, stored
+from tests.web.collecting import labels, relabel, stored, type_over
 from tests.web.dashboard import button, connected, panel, scrolls_sideways
 
 
@@ -26,7 +26,7 @@ def test_record_through_the_board_review_export_and_evaluate(browser, board, tmp
         expect(panel(connected(page), "Dataset")).to_contain_text(str(board.data))
         page.get_by_label("Words, with commas").fill("Yes, no")
         page.get_by_label("Speaker", exact=True).fill("Grüß Gott")
-        page.get_by_label("Times each").fill("2")
+        type_over(page.get_by_label("Times each"), "2")
         assert not board.data.exists()
         button(page, "Start recording").click()
         expect(page.locator("#recording")).to_be_visible()
@@ -61,7 +61,7 @@ def test_one_key_keeps_what_fired_and_noise_waits_to_be_kept(browser, board):
         page.get_by_role("link", name="Collect").click()
         button(page, "Noise").click()
         page.get_by_label("Speaker", exact=True).fill("ana")
-        page.get_by_label("Seconds", exact=True).fill("3")
+        type_over(page.get_by_label("Seconds", exact=True), "3")
         button(page, "Start recording").click()
         expect(panel(page, "Recording")).to_contain_text("Not saved yet")
         page.reload()

@@ -10,7 +10,7 @@ from service.samples.quality import ask_model
 from tests.rigs.browser import REFUSED, UNREACHABLE, visit
 from tests.rigs.sample_audio import RATE, hiss, spoken_yes, take_of, wav, word
 from tests.rigs.server import serve, wait_until
-from tests.web.collecting import cut_file, cuts, emptied, labels, speaker_field, stored
+from tests.web.collecting import cut_file, cuts, double_click, emptied, labels, speaker_field, stored
 from tests.web.dashboard import button, connected, faint_texts, panel
 
 
@@ -86,7 +86,7 @@ def test_a_cut_that_is_added_or_moved_far_shows_what_the_model_hears_there(page,
 
 def test_a_fluffed_word_is_left_out_alone_even_by_a_double_click(page, server, five_words):
     cut_file(page, five_words, "yes, no, up")
-    cuts(page).nth(1).get_by_label("Leave the cut out").dblclick()
+    double_click(cuts(page).nth(1).get_by_label("Leave the cut out"))
     expect_labels(page, ["yes", "up", "yes", "no"])
     assert [sample["label"] for sample in keep(page, server, 4)] == ["yes", "up", "yes", "no"]
 
@@ -196,7 +196,7 @@ def test_a_take_that_a_restart_lost_is_said_to_be_gone(browser, five_words):
 @pytest.mark.parametrize("reloads", [False, True])
 def test_the_noise_that_adapt_records_is_saved_and_never_called_unsaved(browser, server, reloads):
     with visit(browser, f"{server.url}/#/adapt") as page:
-        button(connected(page), "Record noise").dblclick()
+        double_click(button(connected(page), "Record noise"))
         expect(page.locator(".room button")).to_contain_text("Stop (")
         if reloads:
             page.reload()

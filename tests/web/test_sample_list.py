@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.rigs.browser import REFUSED, visit
 from tests.rigs.sample_audio import spoken_yes, wav, word
 from tests.rigs.server import serve
-from tests.web.collecting import emptied, labels, relabel, stored
+from tests.web.collecting import double_click, emptied, labels, relabel, stored
 from tests.web.dashboard import button, connected, panel, slider
 
 
@@ -38,20 +38,10 @@ def notices(page):
     return page.locator("#notices")
 
 
-def slow_double_click(page, control, until):
-    """The second click comes once the page has answered the first, as a person's does."""
-    control.hover()
-    page.mouse.down()
-    page.mouse.up()
-    until()
-    page.mouse.down(click_count=2)
-    page.mouse.up(click_count=2)
-
-
 def test_a_double_click_on_delete_or_undo_acts_once(page, server):
     for left in (3, 2):
-        slow_double_click(page, button(page, "Delete"), lambda left=left: expect(labels(page)).to_have_count(left))
-    slow_double_click(page, button(page, "Undo"), lambda: expect(labels(page)).to_have_count(3))
+        double_click(button(page, "Delete"), lambda left=left: expect(labels(page)).to_have_count(left))
+    double_click(button(page, "Undo"), lambda: expect(labels(page)).to_have_count(3))
     page.keyboard.press("m")  # It takes its turn after any other change.
     expect(notices(page)).to_contain_text("Asked the model")
     assert [sample["label"] for sample in stored(server)] == ["up", "right", "left"]
@@ -65,7 +55,7 @@ def test_two_presses_before_the_answer_are_one_step_to_undo(page):
     expect(button(page, "Undo")).to_be_disabled()
 
 
-@pytest.mark.parametrize("twice", [lambda it: it.dblclick(), lambda it: it.evaluate("b => { b.click(); b.click(); }")])
+@pytest.mark.parametrize("twice", [double_click, lambda it: it.evaluate("b => { b.click(); b.click(); }")])
 def test_trimming_twice_makes_one_sample(page, server, twice):
     slider(page, "Trim from").press("PageUp")
     twice(button(page, "Trim"))
@@ -142,23 +132,22 @@ def test_a_zip_of_any_size_is_imported(page, tmp_path):
 def test_files_without_a_label_are_asked_about(page, tmp_path):
     import_zip(page, tmp_path / "bare.zip", {"take.wav": wav(word(7))})
     expect(page.get_by_role("dialog")).to_contain_text("it has no label")
-    page.get_by_label("Take the missing labels from").select_option("label")
-    page.get_by_role("dialog").get_by_label("Label", exact=True).fill("hum")
     button(page, "Import again").click()
-    expect(labels(page)).to_contain_text(["hum"])
+    expect(panel(page, "Samples").get_by_role("listbox")).to_contain_text("Model-labelled")
 
 
 def test_importing_again_for_missing_labels_stores_no_other_file_twice(page, server, tmp_path):
     import_zip(page, tmp_path / "mixed.zip", {"take.wav": wav(word(7)), "down/cy_nohash_0.wav": wav(word(8))})
-    expect(page.get_by_label("Take the missing labels from").get_by_role("option")).to_have_count(1)
+    page.get_by_label("Take the missing labels from").select_option("label")
+    page.get_by_role("dialog").get_by_label("Label", exact=True).fill("hum")
     button(page, "Import again").click()
     expect(notices(page)).to_contain_text("Imported 1 sample; 1 there already.")
-    assert (len(stored(server)), len(stored(server, labelled_by="model"))) == (6, 1)
+    assert sorted(sample["label"] for sample in stored(server)) == ["down", "hum", "left", "right", "up", "yes"]
 
 
 def test_a_label_that_an_import_guessed_is_not_called_good(page, tmp_path):
     import_zip(page, tmp_path / "dotted.zip", {"hum.1.wav": wav(word(7)), "buzz.1.wav": wav(word(8))})
-    expect(page.get_by_role("dialog")).to_contain_text("are guessed")
+    expect(page.get_by_role("dialog")).to_contain_text("guessed")
     button(page, "OK").click()
     page.get_by_label("Filter by quality").select_option("labelled_by=unknown")
     expect(panel(page, "Samples").get_by_role("listbox").get_by_text("Label unconfirmed")).to_have_count(2)

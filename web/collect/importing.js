@@ -18,13 +18,13 @@ const needsLabel = (problem) => problem.includes("--label");
 export async function importZip(file, options = {}) {
   notify(`Importing “${file.name}”…`, { key: "import" });
   const path = `/api/samples/import?${new URLSearchParams(options)}`;
-  const { said, problems, tookSome } = await request("POST", path, file).then(
-    (report) => ({ said: summary(report), problems: [...report.warnings, ...report.refused], tookSome: true }),
-    (error) => ({ said: "The import did not finish.", problems: [error.message], tookSome: false }),
+  const { said, problems } = await request("POST", path, file).then(
+    (report) => ({ said: summary(report), problems: [...report.warnings, ...report.refused] }),
+    (error) => ({ said: "The import did not finish.", problems: [error.message] }),
   );
   notify(said, { key: "import" });
   emit("samples");
-  if (problems.length) showProblems(file, said, problems, tookSome);
+  if (problems.length) showProblems(file, said, problems);
 }
 
 function summary({ imported, already_there: known, facts_restored: restored, refused }) {
@@ -37,24 +37,22 @@ function summary({ imported, already_there: known, facts_restored: restored, ref
   return `${parts.filter(Boolean).join("; ")}.`;
 }
 
-function showProblems(file, said, problems, tookSome) {
+function showProblems(file, said, problems) {
   const more = problems.length - MOST_PROBLEMS;
   const items = problems.slice(0, MOST_PROBLEMS).map((problem) => h("li", {}, sentence(problem)));
   const content = [h("p", {}, said), h("ul.problems", {}, items, more > 0 && h("li", {}, `and ${more} more`))];
-  const choice = problems.some(needsLabel) && labelChoice(tookSome);
+  const choice = problems.some(needsLabel) && labelChoice();
   // The dialog closes at once: the next import may take minutes, and has its own report.
   const submit = () => void (choice && importZip(file, choice.options()));
   const action = choice ? "Import again" : "OK";
   showDialog(`Import of ${file.name}`, [content, choice && choice.fields], { action, submit, wide: true });
 }
 
-function labelChoice(tookSome) {
-  // The other two hold for every file, so those that are in already would be stored again under a second label.
-  const ways = tookSome ? { suggest: LABEL_WAYS.suggest } : LABEL_WAYS;
+function labelChoice() {
   const way = h(
     "select",
     { onchange: show },
-    Object.entries(ways).map(([value, name]) => h("option", { value }, name)),
+    Object.entries(LABEL_WAYS).map(([value, name]) => h("option", { value }, name)),
   );
   const inputs = {
     label: labelInput({ required: true }),
@@ -69,11 +67,7 @@ function labelChoice(tookSome) {
 
   show();
   return {
-    fields: [
-      field("Take the missing labels from", way),
-      fields,
-      tookSome && h("p.hint", {}, "To give a label yourself, import those files in a zip of their own."),
-    ],
+    fields: [field("Take the missing labels from", way), fields],
     options: () => ({ [way.value]: inputs[way.value]?.value ?? true }),
   };
 }
