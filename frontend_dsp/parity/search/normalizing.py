@@ -9,13 +9,15 @@ from frontend_dsp.parity.search.settings import NORMALIZATION_KEYS, Settings, un
 from frontend_dsp.parity.search.trials import Trials
 
 UNNORMALIZED: Settings = {name: getattr(FrontEndConfig, name) for name in (*NORMALIZATION_KEYS, "unit_range")}
+# In standard deviations.
+_SURELY_CENTRED = 0.05
 
 
-def is_centred(features: Float64) -> bool:
+def is_centred(features: Float64, within: float = 0.5) -> bool:
     """Whether all coefficients of `features` [clips, frames, values] swing about one value, as normalised ones do."""
     values = np.nan_to_num(features, posinf=0, neginf=0)
     means, spreads = values.mean(axis=1), values.std(axis=1)
-    return bool(spreads.any() and np.mean(np.abs(means - np.median(means)) <= 0.5 * spreads) > 0.95)
+    return bool(spreads.any() and np.mean(np.abs(means - np.median(means)) <= within * spreads) > 0.95)
 
 
 def normalizations(features: Float64, shaped: Settings) -> list[Settings]:
@@ -41,7 +43,9 @@ def normalizations(features: Float64, shaped: Settings) -> list[Settings]:
         # On one clip, a scale and an offset can undo these.
         options += [plain, shaped]
     else:
-        options += [shaped, plain]
+        # Means that are only roughly equal are normalised ones that were cut short, or are so by chance.
+        is_sure = is_centred(values, _SURELY_CENTRED) or not is_centred(values)
+        options = [*options, shaped, plain] if is_sure else [shaped, *options, plain]
     return [option for index, option in enumerate(options) if option not in options[:index]]
 
 
