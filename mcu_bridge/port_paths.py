@@ -8,9 +8,6 @@ from pathlib import Path
 
 from mcu_bridge.errors import PortError
 
-if sys.platform != "win32":
-    import termios
-
 
 def is_pty(device: str) -> bool:
     return bool(re.match(r"/dev/(pts/|ttys\d)", device))
@@ -42,6 +39,8 @@ def _rewrites_output(device: Path) -> bool:
     """A terminal turns LF into CRLF, even while a shell edits a line. No port for bytes does."""
     if sys.platform == "win32":
         return False
+    import termios
+
     descriptor = os.open(device, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
     try:
         return bool(termios.tcgetattr(descriptor)[1] & termios.OPOST)
