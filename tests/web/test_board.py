@@ -44,6 +44,7 @@ def test_the_c_firmware_streams_its_microphone_to_the_page_and_survives_a_replug
 
         first_run.__exit__(None, None, None)
         expect(panel(page, "Last keyword")).to_contain_text("Board unplugged")
+        expect(panel(page, "Host and board")).not_to_contain_text(re.compile("agree on|Features match"))
         count = len(server.detections())
         with run_native(program, **firmware):
             expect(figure(page, "Reconnections")).to_have_text("1")

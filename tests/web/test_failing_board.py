@@ -55,7 +55,7 @@ def browser(hiss):
 
 
 @pytest.mark.parametrize("source", ["board", "demo"])
-def test_nothing_stays_green_when_the_board_hangs_or_goes(browser, bang_model, hiss, source):
+def test_nothing_stays_green_when_the_board_hangs_or_goes(browser, bang_model, hiss, source, monkeypatch):
     board, fault = virtual_board(BoardChoice("virtual", virtual_microphone=hiss), load_model(bang_model)), []
     with pty() as far_end:
         exchange, board.exchange = board.exchange, lambda *sent: (exchange(*sent), b"")[bool(fault)]
@@ -77,6 +77,12 @@ def test_nothing_stays_green_when_the_board_hangs_or_goes(browser, bang_model, h
             fault.clear()
             expect_verdicts(True)
             if source == "demo":
+                # Its link answers, and its model has stopped.
+                monkeypatch.setattr(board.firmware, "_score_windows", lambda samples: None)
+                expect_verdicts(False)
+                assert server.status()["board"]["state"] == "connected"
+                monkeypatch.undo()
+                expect_verdicts(True)
                 server.process.send_signal(signal.SIGTERM)
                 server.process.wait()
                 expect_verdicts(False)

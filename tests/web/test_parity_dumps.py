@@ -84,6 +84,13 @@ def test_a_refusal_ends_with_the_job_that_caused_it(server, page, probe_features
     assert page.locator(".progress").text_content() == ""
 
 
+def test_a_mismatch_of_layout_alone_does_not_blame_the_arithmetic(page, probe_features, tmp_path):
+    np.save(tmp_path / "fewer.npy", probe_features[:, :10])
+    give(page, tmp_path / "fewer.npy")
+    expect(page.locator(".diagnosis:visible h2")).to_contain_text("fewer.npy", **PATIENT)
+    assert "Mismatchthough the values that could be compared agree" in page.locator(".outcome").text_content()
+
+
 def test_the_lists_offer_all_that_the_command_takes(page):
     dtypes = json.loads(SHIPPED_CONFIG.with_suffix(".schema.json").read_text())["properties"]["dtype"]["enum"]
     # "int" is the SDK's other name for fix16.

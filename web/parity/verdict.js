@@ -3,7 +3,11 @@ import { inPageTerms } from "./dump-form.js";
 
 export function verdictCard({ result, has_config: hasConfig }) {
   const link = (name, text) => h("a", { href: `/api/parity/${name}`, download: true }, text);
-  const needed = `${Math.round(result.snr_db)} dB, where correct arithmetic needs ${Math.round(result.required_db)} dB`;
+  const [reached, required] = [result.snr_db, result.required_db].map(Math.round);
+  const needed =
+    !result.match && result.snr_db >= result.required_db
+      ? `though the values that could be compared agree to ${reached} dB`
+      : `${reached} dB, where correct arithmetic needs ${required} dB`;
   return card(
     "diagnosis",
     `${result.model} against ${result.other}`,
