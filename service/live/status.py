@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from service.live.board.status import BoardStatus
 from service.live.notices import Notice
 from service.models.keyword_model import KeywordModel
-from service.models.spec import RoomFigures
+from service.models.spec import RoomFigures, StatefulSpec
 from service.models.windowed import WindowedModel
 from service.sources.source import SourceState
 
@@ -27,6 +27,7 @@ class ModelStatus(BaseModel):
     clip_seconds: float
     hop_seconds: float
     frames: int | None = Field(description="Null for a model that takes no window of features.")
+    step_frames: int | None = Field(description="The frames of one call, for a network that keeps state.")
     frontend: dict[str, Any] = Field(description="Empty for such a model.")
     frontend_summary: str
     provider: str
@@ -48,6 +49,7 @@ class ModelStatus(BaseModel):
             clip_seconds=spec.clip_samples / model.sample_rate,
             hop_seconds=spec.hop_samples / model.sample_rate,
             frames=frames,
+            step_frames=spec.step_frames if isinstance(spec, StatefulSpec) else None,
             frontend={name: value for name, value in frontend.items() if not name.endswith("_matrix")},
             frontend_summary=spec.frontend_summary,
             provider=model.provider,

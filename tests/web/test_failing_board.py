@@ -9,6 +9,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from mcu_bridge.protocol import Scores, Tensor
 from service.board.opening import BoardChoice, virtual_board
 from service.models.model import load_model
 from tests.rigs.board import pty
@@ -57,6 +58,12 @@ def browser(hiss):
 @pytest.mark.parametrize("source", ["board", "demo"])
 def test_nothing_stays_green_when_the_board_hangs_or_goes(browser, bang_model, hiss, source, monkeypatch):
     board, fault = virtual_board(BoardChoice("virtual", virtual_microphone=hiss), load_model(bang_model)), []
+    send = board.firmware._send
+
+    def send_no_results(message):
+        if not isinstance(message, Scores | Tensor):
+            send(message)
+
     with pty() as far_end:
         exchange, board.exchange = board.exchange, lambda *sent: (exchange(*sent), b"")[bool(fault)]
         far_end.attach(board)
@@ -78,7 +85,7 @@ def test_nothing_stays_green_when_the_board_hangs_or_goes(browser, bang_model, h
             expect_verdicts(True)
             if source == "demo":
                 # Its link answers, and its model has stopped.
-                monkeypatch.setattr(board.firmware, "_score_windows", lambda samples: None)
+                monkeypatch.setattr(board.firmware, "_send", send_no_results)
                 expect_verdicts(False)
                 assert server.status()["board"]["state"] == "connected"
                 monkeypatch.undo()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 from service.audio.files import AUDIO_SUFFIXES, encode_wav, read_audio
 from service.models.model import load_model
 from service.models.saving import save_model
+from tests.rigs import needs
 from tests.rigs.browser import REFUSED, visit
 from tests.rigs.server import serve, wait_until
 from tests.web.dashboard import (
@@ -92,6 +94,24 @@ def test_thresholds_meant_for_one_model_never_reach_the_next(server, page, key):
     expect(slider(page, "Threshold of all keywords")).to_have_value("0.6")
     expect(page.locator(".notice")).to_have_count(int(key == "]"))
     assert key == "0" or "meant for another model" in page.locator(".notice").text_content()
+
+
+def test_the_running_model_is_named_before_the_list_has_come(page):
+    page.route("**/api/models", lambda route: None)
+    page.reload()
+    expect(page.get_by_role("combobox", name="Model")).to_have_value("bang.onnx", timeout=10_000)
+
+
+def test_a_tflite_model_with_state_is_offered_and_described(server, page, bang_model):
+    models = Path(needs.library("pymicro_wakeword").__file__).with_name("models")
+    copies = [shutil.copy(path, bang_model.parent) for path in models.glob("alexa.*")]
+    choice = page.get_by_role("combobox", name="Model")
+    choice.focus()
+    choice.select_option("alexa.tflite")
+    expect(panel(page, "Model")).to_contain_text("3 \N{MULTIPLICATION SIGN} 40 a call, with state")
+    expect(panel(page, "Signal")).to_contain_text("microfrontend bands")
+    for copy in copies:
+        Path(copy).unlink()
 
 
 def test_reset_waits_for_a_model_that_is_still_loading(server, page):

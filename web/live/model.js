@@ -7,18 +7,21 @@ import { onStatus, state } from "../core/state.js";
 export function modelPanel() {
   const select = h("select", { "aria-label": "Model", onfocus: refresh, onchange: choose });
   const description = h("div.stack");
-  const showEntries = whenChanged((entries) => {
-    fill(select, entries.map(option));
-    showCurrent();
-  });
+  const showEntries = whenChanged((entries) => fill(select, entries.map(option)));
+  let listed = [];
 
+  // The list may take seconds, since the server opens each new file.
   function showCurrent() {
-    select.value = state.status.model.name;
+    const { name } = state.status.model;
+    showEntries(listed.some((entry) => entry.name === name) ? listed : [...listed, { name }]);
+    select.value = name;
   }
 
   async function refresh() {
     const entries = await request("GET", "/api/models").catch(() => null);
-    if (entries && state.status) showEntries(entries);
+    if (!entries || !state.status || JSON.stringify(entries) === JSON.stringify(listed)) return;
+    listed = entries;
+    showCurrent();
   }
 
   function choose() {
@@ -42,15 +45,20 @@ function option({ name, problem }) {
   return h("option", { value: name, title: problem }, problem ? `${name} (unusable)` : name);
 }
 
+function inputOf({ frames, step_frames: step, frontend, clip_seconds: seconds }) {
+  const width = frontend.n_mfcc * (1 + (frontend.deltas ?? 0));
+  if (step) return `${step} × ${width} a call, with state`;
+  return `${frames ? `${frames} × ${width}` : "Audio"} over ${duration(seconds * 1000)}`;
+}
+
 function describe(model) {
   const settings = Object.entries(model.frontend).map(([key, value]) => [
     key,
     typeof value === "string" ? value : JSON.stringify(value),
   ]);
-  const input = model.frames ? `${model.frames} × ${model.frontend.n_mfcc * (1 + (model.frontend.deltas ?? 0))}` : "Audio";
   return [
     facts([
-      ["Input", `${input} over ${duration(model.clip_seconds * 1000)}`],
+      ["Input", inputOf(model)],
       ["Classes", `${model.labels.length}, decided every ${duration(model.hop_seconds * 1000)}`],
       ["Runs on", model.provider.replace("ExecutionProvider", "")],
     ]),
