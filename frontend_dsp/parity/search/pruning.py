@@ -27,7 +27,9 @@ def pruned(search: Search, found: Explanation, ours: FrontEndConfig) -> Explanat
 
     best = found
     for group in (*_GROUPS, *((key,) for key in keys())):
-        if set(group) & set(keys()):
+        # Wrapped values are judged modulo the span, so one end alone could go unnoticed.
+        is_one_end = best.config.output_overflow == "wrap" and group in (("output_min",), ("output_max",))
+        if set(group) & set(keys()) and not is_one_end:
             best = as_good(search, best, {key: plain[key] for key in group}, found) or best
     if set(FLOORS) & set(keys()):
         best = as_good(search, best, {"log_offset": 0.0, "log_floor": NO_FLOOR}, found) or best

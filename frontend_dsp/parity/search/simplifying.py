@@ -219,9 +219,9 @@ def _plain_values(values: ValueObjective, settings: Settings, name: str) -> list
         for factor in (2.0 ** round(np.log2(abs(value) or 1)), *_NAMED_FACTORS[::-1])
         if _nearly(value, factor, 0)
     ]
-    if name in ("output_min", "output_max"):
+    if name in ("output_min", "output_max") and settings["output_overflow"] == "saturate":
         reached = values.other.min() if name == "output_min" else values.other.max()
-        named = [0.0, *[float(f"{reached:.6g}")] * (settings["output_overflow"] == "saturate"), *named]
+        named = [0.0, float(f"{reached:.6g}"), *named]
     by_digits = [float(f"{value:.{digits}g}") for digits in range(1, 8)]
     # As in (dB + 52) / 64.
     ratios = {
