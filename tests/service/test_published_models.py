@@ -14,7 +14,7 @@ from service.convert.importing.plain_graph import PlainGraph
 from service.measure.evaluation.clips import evaluate
 from tests.rigs.command import kwscope
 from tests.rigs.graphs import LABELS, label_file
-from tests.rigs.needs import reference
+from tests.rigs.needs import library, reference
 from tests.rigs.server import messages, serve
 
 pytestmark = pytest.mark.slow
@@ -57,3 +57,24 @@ def test_identify_finds_a_front_end_that_works_on_other_clips(validation_clips, 
     assert preset in [entry.trial.candidate.preset for entry in found.ranking if entry.is_tied]
     assert list(found.model.spec.labels) == labels
     assert evaluate(found.model, clips)[0].accuracy >= accuracy - 0.015
+
+
+# The accuracy is that of each model's own front end and TensorFlow Lite Micro.
+PUBLISHED_TFLITE = {
+    "micro_speech_int8": ("micro_speech", ["silence", "unknown", "yes", "no"], 0.7855),
+    "mlperf_ds_cnn_int8": ("mlperf_tiny_a.json", MLPERF_LABELS, 0.9153),
+    "arm_ds_cnn_s_int8": ("tensorflow_op_a.json", LABELS, 0.9048),
+    "mlperf_streaming_int8": ("mlperf_streaming", ["marvin", "silence", "unknown"], 0.9992),
+    "mltk_on_off_v3": (None, None, 0.8710),
+}
+
+
+@pytest.mark.parametrize("name", PUBLISHED_TFLITE)
+def test_a_tflite_model_reaches_the_accuracy_of_its_own_pipeline(validation_clips, name):
+    library("ai_edge_litert")
+    config, labels, accuracy = PUBLISHED_TFLITE[name]
+    if config and config.endswith(".json"):
+        config = reference(f"vectors/libraries/features/{config}")
+    flags = ["--config", config, "--labels", ",".join(labels)] if config else []
+    result = kwscope("evaluate", validation_clips, "--model", reference(f"models/{name}.tflite"), *flags, "--json")
+    assert json.loads(result.stdout)["accuracy"] == pytest.approx(accuracy, abs=0.002)
