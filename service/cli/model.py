@@ -29,6 +29,10 @@ PlainArgument = Annotated[
 ]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 OutputName = Annotated[str | None, typer.Option(help="The graph output with the scores.", show_default="the first")]
+StatePairs = Annotated[
+    list[str] | None,
+    typer.Option(metavar="INPUT=OUTPUT", help="An output that returns as state. Repeatable.", show_default="by name"),
+]
 
 
 class LayoutName(StrEnum):
@@ -86,6 +90,7 @@ def import_(
         float | None, typer.Option(min=1, max=30_000, callback=finite, help="Length of a clip.", show_default="1000")
     ] = None,
     output_name: OutputName = None,
+    state: StatePairs = None,
     output_scale: Annotated[
         float | None,
         typer.Option(min=1e-20, max=1e20, callback=finite, help="The real value of one step of the output."),
@@ -120,6 +125,7 @@ def import_(
         sample_rate,
         shared_graphs,
         output_name,
+        tuple(state or ()),
     )
     if edge_impulse.is_library(source):
         if said != Statement():
@@ -170,6 +176,7 @@ def identify(
     clips: Annotated[int, typer.Option(min=10, max=10_000, help="Use at most this many clips.")] = 480,
     min_accuracy: Annotated[float, typer.Option(min=0, max=1, callback=finite, help="Write nothing below.")] = 0.6,
     output_name: OutputName = None,
+    state: StatePairs = None,
     provider: ProviderOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -181,7 +188,7 @@ def identify(
 
     check_writable(output, inputs=[source, labels])
     request = identification.Request(sample_rate, clip_ms, clips, min_accuracy, labels)
-    plain = PlainGraph(source, provider, output_name)
+    plain = PlainGraph(source, provider, output_name, states=state or ())
     check_name(output, plain.data)
     found = identification.identify(plain, list_clips(dataset), request)
     for clip in found.unreadable:

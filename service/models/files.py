@@ -95,6 +95,7 @@ def read_metadata(data: bytes) -> dict[str, bytes]:
 def with_metadata(data: bytes, entries: Mapping[str, str]) -> bytes:
     """Its other metadata stays."""
     if is_tflite(data):
+        vetted_kernels(data)
         return flatbuffer.with_metadata(data, {name: text.encode() for name, text in entries.items()})
     proto = onnx.load_model_from_string(data)
     onnx.helper.set_model_props(proto, {**{entry.key: entry.value for entry in proto.metadata_props}, **entries})

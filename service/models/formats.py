@@ -81,7 +81,9 @@ def _of_tflite(path: Path, data: bytes, provider: str | None) -> KeywordModel | 
 def _of_wake_word(path: Path, data: bytes, network: files.AnyNetwork) -> KeywordModel | None:
     """An openWakeWord word that lies beside the shared graphs, as in that project's own folder."""
     shared = open_wake_word.find_shared_graphs(path.parent, files.suffix_for(data))
-    if not (shared and open_wake_word.reads_embeddings(network.input_shape)) or open_wake_word.count_words(network) > 1:
+    if not (shared and open_wake_word.reads_embeddings(network.input_shape)):
         return None
+    if open_wake_word.count_words(network) > 1:
+        raise PlainModelError(f"{path} is an openWakeWord model of several words; name its outputs with --labels")
     spec = open_wake_word.open_wake_word_spec((open_wake_word.word_of(path),))
     return assembled(path.name, open_wake_word.with_shared_graphs(data, shared), spec, network)

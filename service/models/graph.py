@@ -88,9 +88,11 @@ def is_quantised(proto: onnx.ModelProto) -> bool:
     return any("Quantize" in node.op_type or node.op_type.startswith("QLinear") for node in proto.graph.node)
 
 
-def ends_in_sigmoid(proto: onnx.ModelProto, output: str | None = None) -> bool:
-    node = _last_operator(proto, output, {*_RESHAPES, "Cast", "QuantizeLinear", "DequantizeLinear"})
-    return node is not None and node.op_type in ("Sigmoid", "QLinearSigmoid")
+def ends_in_probabilities(proto: onnx.ModelProto, output: str) -> bool:
+    """Also where the output is only some of them, and so does not add up to 1."""
+    picks = {"Gather", "ReduceMax", "Slice", "Split"}
+    node = _last_operator(proto, output, {*_RESHAPES, *picks, "Cast", "QuantizeLinear", "DequantizeLinear"})
+    return node is not None and node.op_type.removeprefix("QLinear") in ("Sigmoid", "HardSigmoid", "Softmax")
 
 
 def keep_output(proto: onnx.ModelProto, name: str) -> None:

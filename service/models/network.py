@@ -13,7 +13,7 @@ from service.errors import ModelError
 from service.models.graph_limits import check_graph
 from service.models.runtime import TOO_SLOW, TRIAL_SECONDS, Run
 from service.models.telemetry import telemetry_off
-from service.models.wiring import Port, wire
+from service.models.wiring import STATES_KEY, Port, wire
 
 with telemetry_off():
     import onnxruntime
@@ -51,8 +51,11 @@ class Network:
         self._has_loops = check_graph(data)
         self._has_run = False
         self._session = _open_session(data, self.provider)
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs = [_port(tensor) for tensor in self._session.get_inputs()]
-        wiring = wire(inputs, [_port(tensor) for tensor in self._session.get_outputs()])
+        wiring = wire(
+            inputs, [_port(tensor) for tensor in self._session.get_outputs()], self.metadata.get(STATES_KEY, "")
+        )
         if wiring.source.dtype not in _INPUT_TYPES:
             raise ModelError(f"its input is {wiring.source.dtype}; export it with a float32, int8 or uint8 input")
         self.input_name, self.input_shape = wiring.source.name, wiring.source.shape
@@ -60,10 +63,9 @@ class Network:
         self.silence = wiring.source.zeros()
         self.output_name = wiring.scores.name
         self.spare_outputs = len(self._session.get_outputs()) - len(wiring.states) - 1
-        self.has_state = bool(wiring.states)
+        self.has_state, self.unsure_states = bool(wiring.states), wiring.unsure
         self._outputs = [self.output_name, *(given.name for _, given in wiring.states)]
         self.first_state = {taken.name: taken.zeros() for taken, _ in wiring.states}
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def run(self, tensor: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(self._call(tensor, self.first_state)[0])

@@ -30,6 +30,12 @@ def frames_in_a_call(shape: Shape, config: FrontEndConfig) -> int:
     return values // config.n_features
 
 
+def last_scores(output: NDArray[Any], frames: int) -> NDArray[Any]:
+    """A recurrent layer gives a row for each of a call's `frames`."""
+    has_rows = output.ndim > 2 and output.size == frames * output.shape[-1]
+    return output.reshape(frames if has_rows else 1, -1)[-1]
+
+
 class Unrolled:
     """A network with state as one without: it goes through each clip's frames from a fresh state."""
 
@@ -54,7 +60,7 @@ class Unrolled:
         """The raw outputs [calls, classes] for a tensor's `frames`; any after the last whole call are left."""
         calls = frames[: len(frames) - len(frames) % self._step].reshape(-1, self._step, frames.shape[1])
         calls = calls.swapaxes(1, 2) if self._is_transposed else calls
-        return np.array([run(call).reshape(-1) for call in calls.reshape(-1, *self._call_shape)])
+        return np.array([last_scores(run(call), self._step) for call in calls.reshape(-1, *self._call_shape)])
 
 
 class StatefulModel(WindowedModel):

@@ -13,6 +13,8 @@ from service.errors import ModelError
 from service.models.runtime import Shape, format_shape
 
 MAX_PORTS = 256
+STATES_KEY = "kwscope_states"
+"""In a file's metadata: the pairs that a user has stated, as a line of INPUT=OUTPUT each."""
 _DIRECTION = re.compile(
     r"serving_default|inputs?|outputs?|prev(?:ious)?|next|new|old|past|present|(?<![a-z])(?:in|out|[rn])(?![a-z])"
 )
@@ -42,17 +44,24 @@ class Wiring:
     scores: Port
     states: list[tuple[Port, Port]]
     """Each as the input that takes it, and the output that gives the next."""
+    unsure: list[str]
+    """As INPUT=OUTPUT, those that only their order told from another of their shape."""
 
 
-def wire(inputs: Sequence[Port], outputs: Sequence[Port]) -> Wiring:
-    """Pairs go by name, as `state_in` and `state_out` do, and the rest by shape and order."""
+def wire(inputs: Sequence[Port], outputs: Sequence[Port], stated: str = "") -> Wiring:
+    """Pairs go as `stated` under `STATES_KEY`, then by name, as `state_in` and `state_out` do, then by shape and order."""
     if not inputs or not outputs or max(len(inputs), len(outputs)) > MAX_PORTS:
         raise ModelError(
             f"it has {len(inputs)} inputs and {len(outputs)} outputs, and may have 1 to {MAX_PORTS}; export it again"
         )
-    takers, givers, states = list(inputs), list(outputs), []
-    rules: list[Callable[[Port, Port], bool]] = [_are_named_alike, lambda taker, giver: True]
+    takers, givers, states, lines = list(inputs), list(outputs), [], stated.splitlines()
+    rules: list[Callable[[Port, Port], bool]] = [
+        lambda *pair: _named(*pair) in lines,
+        _are_named_alike,
+        lambda *pair: True,
+    ]
     for rule in rules:
+        settled = len(states)
         # From the end, since the audio and the scores come first and may have the shape of a state.
         for taker, giver in itertools.product(takers[::-1], givers[::-1]):
             is_free = len(takers) > 1 < len(givers) and taker in takers and giver in givers
@@ -60,13 +69,27 @@ def wire(inputs: Sequence[Port], outputs: Sequence[Port]) -> Wiring:
                 takers.remove(taker)
                 givers.remove(giver)
                 states.append((taker, giver))
-    if len(takers) > 1:
-        names = ", ".join(f"{port.name[:40]} {format_shape(port.shape)}" for port in takers[:8])
+    if unmet := set(lines) - {_named(*pair) for pair in states}:
         raise ModelError(
-            f"it has {len(takers)} inputs that no output returns to as state ({names}); export it with one input "
+            f'"{min(unmet)[:80]}" is no input and output of one shape; its inputs are {_listed(inputs)}, '
+            f"and its outputs {_listed(outputs)}"
+        )
+    if len(takers) > 1:
+        raise ModelError(
+            f"it has {len(takers)} inputs that no output returns to as state ({_listed(takers)}); export it with one input "
             "for the features or audio, and an output of the same shape and type for each other input"
         )
-    return Wiring(takers[0], givers[0], states)
+    by_order = states[settled:]
+    unsure = [_named(*pair) for pair in by_order if sum(pair[0].fits(giver) for _, giver in by_order) > 1]
+    return Wiring(takers[0], givers[0], states, unsure[::-1])
+
+
+def _named(taker: Port, giver: Port) -> str:
+    return f"{taker.name}={giver.name}"
+
+
+def _listed(ports: Sequence[Port]) -> str:
+    return ", ".join(f"{port.name[:40]} {format_shape(port.shape)}" for port in ports[:12])
 
 
 def _are_named_alike(taker: Port, giver: Port) -> bool:

@@ -15,6 +15,7 @@ from service.convert.identification.trials import CandidateRunner, Trial, load_l
 from service.convert.importing.label_file import read_labels
 from service.convert.importing.plain_graph import PlainGraph
 from service.errors import ModelError
+from service.models.open_wake_word import reads_embeddings
 from service.models.runtime import format_shape
 from service.models.windowed import WindowedModel
 
@@ -23,6 +24,7 @@ _LEAST_EXPLAINED = 0.3
 _USUAL_LEAST_ACCURACY = 0.6
 _NOISE_LEVELS = np.geomspace(1e-4, 0.03, 12)
 _NONSENSE_CLIPS = 100
+_OPEN_WAKE_WORD_EMBEDDINGS = 16
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ class Identification:
 
 def identify(plain: PlainGraph, dataset: Sequence[Clip], request: Request) -> Identification:
     shape = plain.network.input_shape
+    if reads_embeddings(shape) and shape[1] == _OPEN_WAKE_WORD_EMBEDDINGS:
+        raise ModelError(f"{plain.name} is an openWakeWord word; use 'kwscope model import' with --shared-graphs")
+    if plain.looks_like_audio and None not in shape[1:]:
+        raise ModelError(
+            f"the input {format_shape(shape)} looks like raw audio, which has no front end to find; "
+            "use 'kwscope model import' with --sample-rate, or with --config if it is features"
+        )
     space = SearchSpace(plain, request.sample_rate, request.clip_ms)
     usual = list(dict.fromkeys(space.usual()))
     if not usual:

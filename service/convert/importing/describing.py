@@ -86,8 +86,15 @@ def labels_for(labels: Labels, count: int) -> tuple[str, ...]:
 
 
 def _wiring_notes(plain: PlainGraph) -> list[str]:
-    note = f'the scores are read from the output "{plain.network.output_name}"; --output-name picks another'
-    return [note] if plain.network.spare_outputs else []
+    network, notes = plain.network, []
+    if network.spare_outputs:
+        notes.append(f'the scores are read from the output "{network.output_name}"; --output-name picks another')
+    if network.unsure_states:
+        notes.append(
+            f"the names do not say which output returns to which input, so they go by order: "
+            f"{', '.join(network.unsure_states)}; if that is wrong, give --state INPUT=OUTPUT"
+        )
+    return notes
 
 
 def _describe_input(

@@ -23,8 +23,6 @@ from service.models.keyword_model import KeywordModel
 from service.models.runtime import format_shape
 
 _USUAL_RATE = 16_000
-# Half a second and more, in steps of 50 ms: flat features seldom have such a count.
-_FEWEST_SAMPLES, _ROUND_SAMPLES = 8000, 800
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,8 @@ class Statement:
     shared_graphs: Path | None = None
     """That it is an openWakeWord word, whose other two graphs are in this folder."""
     output_name: str | None = None
+    states: tuple[str, ...] = ()
+    """Each as INPUT=OUTPUT."""
 
 
 def import_file(source: Path, said: Statement, provider: str | None = None) -> KeywordModel:
@@ -55,12 +55,12 @@ def import_file(source: Path, said: Statement, provider: str | None = None) -> K
             if said != Statement():
                 raise ModelError(f"{source} says how its model was trained; leave out the flags, or import the .tflite")
             return model
-    plain = PlainGraph(source, provider, said.output_name)
+    plain = PlainGraph(source, provider, said.output_name, states=said.states)
     if said.shared_graphs or (not said.config and open_wake_word.reads_embeddings(plain.network.input_shape)):
         return _import_wake_word(source, plain, said)
     if said.labels and said.config:
         return import_model(plain, said.config, said.labels, said.options)
-    if said.labels and (said.sample_rate or _looks_like_audio(plain)):
+    if said.labels and (said.sample_rate or plain.looks_like_audio):
         model = import_waveform(plain, said.sample_rate or _USUAL_RATE, said.labels, said.options)
         note = (
             f"its input {format_shape(plain.network.input_shape)} is taken as audio at {_USUAL_RATE} Hz in -1..1; "
@@ -80,11 +80,6 @@ def import_library(source: Path, library: Library, provider: str | None = None) 
     plain = PlainGraph(source.resolve(), provider, data=library.network)
     model = import_model(plain, library.config, lambda n: checked_labels([*library.labels], n, source), options)
     return model.with_spec(model.spec.with_changes(notes=(*library.warnings, *model.spec.notes)))
-
-
-def _looks_like_audio(plain: PlainGraph) -> bool:
-    sizes = [size for size in plain.network.input_shape[1:] or plain.network.input_shape if size != 1]
-    return len(sizes) == 1 and (sizes[0] is None or (sizes[0] >= _FEWEST_SAMPLES and sizes[0] % _ROUND_SAMPLES == 0))
 
 
 def _import_wake_word(source: Path, plain: PlainGraph, said: Statement) -> KeywordModel:

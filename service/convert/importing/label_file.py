@@ -25,7 +25,8 @@ def read_labels(path: Path, n_outputs: int) -> tuple[str, ...]:
 
     In place of a file, `path` may be the labels themselves, with commas between them.
     """
-    if "," in path.name == str(path) and not path.suffix and not os.path.lexists(path):
+    is_bare_name = path.name == str(path) and not path.suffix and not os.path.lexists(path)
+    if is_bare_name and ("," in path.name or n_outputs == 1):
         return checked_labels(path.name.split(","), n_outputs, Path("--labels"))
     text = read_text(path, limit=_MAX_BYTES, what="label file")
     try:

@@ -37,7 +37,12 @@ def describe_output(
         notes.append("an integer export does not say its outputs' scale, so scores are too sharp; give --output-scale")
     step = step if scale is None else scale
     tolerance = 0.005 + (step * raw.shape[1] if raw.dtype.kind != "f" else raw.shape[1] / 256)
-    are_probabilities = plain.ends_in_probabilities or _sum_to_one((raw - np.float32(zero)) * step, tolerance)
+    real = (raw - np.float32(zero)) * step
+    are_probabilities = plain.ends_in_probabilities or _sum_to_one(real, tolerance)
+    if not are_probabilities and raw.shape[1] == 1 and 0 <= real.min() <= real.max() <= 1:
+        notes.append(
+            "its output is taken as a logit, yet lies in 0..1; if it is a probability, end the graph in a sigmoid"
+        )
     kind = "probabilities" if are_probabilities else "logits"
     return checked(OutputSpec, kind=kind, scale=step, zero_point=zero), notes
 

@@ -36,6 +36,8 @@ class Evaluation:
     unreadable: list[Unreadable]
     skipped: dict[str, int]
     """Clips of words for which the model has no class, not even unknown."""
+    is_one_word: bool = False
+    """The second column of `scores` is then the word's threshold."""
 
     @property
     def predicted(self) -> NDArray[np.int64]:
@@ -69,7 +71,7 @@ class Evaluation:
                 "path": str(self.clips[index].path),
                 "label": self.labels[self.truth[index]],
                 "predicted": self.labels[predicted[index]],
-                "score": round(float(self.scores[index].max()), 4),
+                "score": round(float(self.scores[index, 0 if self.is_one_word else predicted[index]]), 4),
             }
             for index in wrong[:WORST_CLIPS]
         ]
@@ -114,7 +116,7 @@ def evaluate(model: KeywordModel, clips: Sequence[Clip], front_ends: Sequence[Fr
         raise DatasetError(f"none of the {len(usable)} clips can be read; the first problem: {unreadable[0].reason}")
     truth = np.array([classes[clip.word] for clip in scored])
     tables = [_with_a_rival(np.concatenate(parts), spec) for parts in scores]
-    return [Evaluation(labels, scored, truth, table, unreadable, skipped) for table in tables]
+    return [Evaluation(labels, scored, truth, table, unreadable, skipped, len(spec.labels) == 1) for table in tables]
 
 
 def _with_a_rival(scores: Float32, spec: ListeningSpec) -> Float32:

@@ -14,6 +14,7 @@ from service.measure.validation.target import Answers, OutputKind, Sent, TargetO
 from service.models import files, graph
 from service.models.formats import open_model_file
 from service.models.model import Model, require_graph
+from service.models.open_wake_word import OpenWakeWordModel
 from service.models.runtime import BatchedNetwork, Quantisation, format_shape
 from service.models.shapes import example_shape
 from service.models.spec import Layout
@@ -35,7 +36,7 @@ def ask_model(path: Path, examples: Examples, host: WindowedModel, options: Targ
             f"{other.name} says what its labels and input are; leave out --target-labels, --input-scale and "
             "--input-zero-point"
         )
-    if isinstance(other, WaveformModel) and (hear := examples.hear):
+    if isinstance(other, WaveformModel | OpenWakeWordModel) and (hear := examples.hear):
         clips = (
             hear(index, other.sample_rate, other.spec.clip_samples) for index in track(range(len(examples)), other.name)
         )

@@ -12,12 +12,22 @@ from service.errors import ModelError
 from service.models.runtime import Quantisation, Run
 from service.models.tflite.flatbuffer import keeps_state, metadata, operator_names, unpacked
 from service.models.tflite.vetting import vetted_kernels
-from service.models.wiring import Port, wire
+from service.models.wiring import STATES_KEY, Port, wire
 
 OUTPUT_KEY = "kwscope_output"
 """In the metadata: the output with the scores, where it is not the first."""
 _INPUT_TYPES = {"float32", "int8", "uint8", "int16", "uint16"}
-_AFTER_THE_SCORES = {"RESHAPE", "SQUEEZE", "QUANTIZE", "DEQUANTIZE", "CAST"}
+_AFTER_THE_SCORES = {
+    "RESHAPE",
+    "SQUEEZE",
+    "QUANTIZE",
+    "DEQUANTIZE",
+    "CAST",
+    "GATHER",
+    "REDUCE_MAX",
+    "SLICE",
+    "STRIDED_SLICE",
+}
 
 
 class LiteNetwork:
@@ -29,11 +39,11 @@ class LiteNetwork:
         self.provider = "TensorFlow Lite" + (", reference kernels" if self._kernels == "BUILTIN_REF" else "")
         interpreter = self._new_interpreter()
         inputs, outputs = _tensors_by_name(interpreter)
-        output = metadata(data).get(OUTPUT_KEY, b"").decode(errors="replace")
+        output, states = (metadata(data).get(key, b"").decode(errors="replace") for key in (OUTPUT_KEY, STATES_KEY))
         if output and output not in outputs:
             raise ModelError(f'it has no output "{output}"; its outputs are {", ".join(outputs)}')
         givers = sorted(map(_port, outputs.items()), key=lambda port: port.name != output)
-        wiring = wire([_port(entry) for entry in inputs.items()], givers)
+        wiring = wire([_port(entry) for entry in inputs.items()], givers, states)
         if wiring.source.dtype not in _INPUT_TYPES:
             raise ModelError(f"its input is {wiring.source.dtype}; export it with a float32, int8 or uint8 input")
         source, scores = inputs[wiring.source.name], outputs[wiring.scores.name]
@@ -46,7 +56,7 @@ class LiteNetwork:
         self._states = [
             (inputs[taken.name]["index"], outputs[given.name]["index"], taken) for taken, given in wiring.states
         ]
-        model = unpacked(data)
+        model, self.unsure_states = unpacked(data), wiring.unsure
         self.has_state = bool(self._states) or keeps_state(model)
         self.ends_in_probabilities = _last_operator(model, self._scores) in ("LOGISTIC", "SOFTMAX")
         self._shared = self._run_on(interpreter)
@@ -100,11 +110,12 @@ def _tensors_by_name(interpreter: Any) -> list[dict[str, Any]]:
         return [{tensor["name"]: tensor for tensor in side} for side in sides]
     signature = interpreter.get_signature_runner()
     named = [signature.get_input_details(), signature.get_output_details()]
-    return [dict(sorted(side.items(), key=lambda entry: _in_number_order(entry[0]))) for side in named]
+    return [dict(sorted(side.items(), key=lambda entry: _in_likely_order(entry[0]))) for side in named]
 
 
-def _in_number_order(name: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(8), name)
+def _in_likely_order(name: str) -> str:
+    """By number, and with an LSTM's h before its c, as Keras returns them."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(8), re.sub(r"(?<![a-z])c(?![a-z])", "i", name))
 
 
 def _port(entry: tuple[str, Any]) -> Port:

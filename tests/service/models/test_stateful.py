@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -16,10 +17,11 @@ from frontend_dsp import FrontEnd, make_config
 from service.convert.importing.describing import ImportOptions, import_model
 from service.convert.importing.plain_graph import PlainGraph
 from service.errors import ModelError
+from service.models.files import read_metadata
 from service.models.formats import open_model_file
 from service.models.graph_builder import GraphBuilder, float_tensor
 from service.models.saving import save_model
-from service.models.wiring import Port, wire
+from service.models.wiring import STATES_KEY, Port, wire
 from tests.rigs.command import kwscope
 from tests.rigs.server import messages, serve
 from tests.rigs.signals import split
@@ -165,3 +167,39 @@ def test_states_pair_by_name_and_else_by_order(inputs, outputs, pairs):
 def test_an_input_that_is_no_state_is_named():
     with pytest.raises(ModelError, match=r"no output returns to as state \(x \[1, 49, 10\], sr \[\]\)"):
         wire([*ports("x"), Port("sr", (), "int64")], ports("y z"))
+
+
+def test_a_guess_at_the_pairs_is_owned_up_to_and_can_be_corrected():
+    sides = ports("x a b"), ports("y p q")
+    assert wire(*sides).unsure == ["a=p", "b=q"]
+    corrected = wire(*sides, "a=q")
+    assert ({taken.name: given.name for taken, given in corrected.states}, corrected.unsure) == (
+        {"a": "q", "b": "p"},
+        [],
+    )
+    with pytest.raises(ModelError, match='"x=q" is no input and output of one shape'):
+        wire(*sides, "x=q")
+
+
+@pytest.mark.parametrize(("name", "pair"), [("paired.onnx", "h0=logits"), ("paired.tflite", "state_in=state_out")])
+def test_a_stated_pair_stays_with_the_file(folder, tmp_path, name, pair):
+    (tmp_path / "c.json").write_text(json.dumps(SETTINGS))
+    flags = ("--config", "c.json", "--labels", ",".join(LABELS), "--state", pair)
+    kwscope("model", "import", folder / f"plain_{name}", *flags, "-o", name, cwd=tmp_path)
+    assert read_metadata((tmp_path / name).read_bytes())[STATES_KEY] == pair.encode()
+    assert open_model_file(tmp_path / name).score_clips(tone("low")[None]).argmax() == 1
+
+
+def test_of_a_row_for_each_frame_the_last_counts_and_a_slice_of_a_softmax_is_a_probability(tmp_path):
+    graph = GraphBuilder()
+    logits = graph.op("Add", graph.op("MatMul", "frames", graph.constant(WEIGHTS.T)), graph.constant(BIAS))
+    graph.op("Gather", graph.op("Softmax", logits), graph.constant([2], np.int64), axis=2, output="high")
+    graph.op("Identity", "h", output="h_out")
+    proto = graph.model("m", float_tensor("frames", 1, 4, 20), float_tensor("high", 1, 4, 1))
+    proto.graph.input.append(float_tensor("h", 1, 5))
+    proto.graph.output.append(float_tensor("h_out", 1, 5))
+    onnx.save(proto, tmp_path / "m.onnx")
+    scorer = import_model(PlainGraph(tmp_path / "m.onnx"), CONFIG, Path("high"), ImportOptions()).open_stream()
+    scorer.push(tone("high"))
+    expected = softmax(FrontEnd(CONFIG).clip(tone("high"))[3::4] @ WEIGHTS.T + BIAS, axis=1)[:, 2:]
+    np.testing.assert_allclose(scorer.take_scores()[0].values, expected, atol=1e-3)

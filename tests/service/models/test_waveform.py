@@ -39,6 +39,7 @@ def test_a_plain_graph_on_audio_needs_only_its_labels(export, tmp_path):
     onnx.save(proto, plain := tmp_path / "plain.onnx")
     check = ("--check", demo_dataset(tmp_path / "clips", 1))
     said = kwscope("model", "import", plain, "--labels", label_file(tmp_path), *check, "-o", tmp_path / "m.onnx")
+    assert "looks like raw audio" in kwscope("model", "identify", plain, check[1], "-o", "x.onnx", status=2).stderr
     assert "taken as audio at 16000 Hz" in said.stderr
     assert list(open_model_file(tmp_path / "m.onnx").spec.labels) == LABELS
     assert {label for label, _ in detected(DEMO, "-m", tmp_path / "m.onnx")} <= set(DEMO_WORDS)
