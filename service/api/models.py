@@ -71,9 +71,11 @@ def _open(file: Path, config: AnyConfig | None, labels: Path | None, provider: s
 
 
 def _of_library(file: Path, provider: str) -> KeywordModel:
-    from service.convert.importing.edge_impulse import read_library
+    from service.convert.importing.edge_impulse import is_library, read_library
     from service.convert.importing.families import import_library
 
+    if not is_library(file):
+        raise ModelError(f"{file} is a folder, and no Edge Impulse library; name a model's file")
     library = read_library(file)
     if library.network is None:
         raise ModelError(f"{file} holds no network that can run here; 'kwscope model import' saves what it has")

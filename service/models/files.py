@@ -1,8 +1,9 @@
 """A model's file, ONNX or TensorFlow Lite: its bytes, its metadata and its network."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import onnx
 
@@ -16,6 +17,8 @@ from service.models.tflite.network import LiteNetwork
 from service.models.tflite.vetting import vetted_kernels
 
 MAX_MODEL_BYTES = 500_000_000
+_TRAINING_FORMATS = (".ckpt", ".h5", ".hdf5", ".keras", ".pt", ".pth", ".safetensors")
+Model = TypeVar("Model")
 AnyNetwork = Network | LiteNetwork
 
 
@@ -56,6 +59,8 @@ def read_model_file(path: Path) -> bytes:
         source = read_text(path, limit=MAX_SOURCE_BYTES, what="model's source")
         with blaming(path):
             return model_in_source(source)
+    if path.name.lower().endswith(_TRAINING_FORMATS):
+        raise ModelError(f"{path} is a training tool's own format; export the model from it as .tflite or ONNX")
     data = read_bytes(path, limit=MAX_MODEL_BYTES, what="model")
     if not data:
         raise ModelError(f"the model {path} is empty (0 bytes); copy or export it again")
@@ -74,6 +79,11 @@ def open_tflite(data: bytes, provider: str | None = None) -> LiteNetwork:
     if resolve_provider(provider) != CPU_PROVIDER:
         raise ModelError("TensorFlow Lite runs on the CPU here; leave out --provider")
     return LiteNetwork(data)
+
+
+def reopened(kind: Callable[..., Model], name: str, data: bytes, spec: object) -> Model:
+    """A runtime cannot be pickled, so a child process opens its own."""
+    return kind(name, data, spec, open_network(data))
 
 
 def onnx_metadata(data: bytes) -> dict[str, bytes] | None:

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +23,7 @@ CPU_PROVIDER = "CPUExecutionProvider"
 
 _NUMPY_NAMES = {"float": "float32", "double": "float64"}
 _INPUT_TYPES = {"float16", "float32", "float64", "int8", "uint8", "int16"}
-_SLOWEST_START_SECONDS = 600
+_WATCH_SECONDS = 0.2
 _FATAL_ONLY = 4
 
 
@@ -49,7 +50,6 @@ class Network:
     def __init__(self, data: bytes, provider: str | None = None) -> None:
         self.provider = resolve_provider(provider)
         self._has_loops = check_graph(data)
-        self._has_run = False
         self._session = _open_session(data, self.provider)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs = [_port(tensor) for tensor in self._session.get_inputs()]
@@ -83,17 +83,14 @@ class Network:
     def _call(self, tensor: NDArray[Any], state: dict[str, NDArray[Any]]) -> list[Any]:
         feed = {self.input_name: tensor, **state}
         try:
-            if self._has_run and not self._has_loops:
+            if not self._has_loops:
                 return self._session.run(self._outputs, feed)
-            # Another provider's first call builds its kernels, which may take minutes.
-            with _stopped_after(TRIAL_SECONDS if self.provider == CPU_PROVIDER else _SLOWEST_START_SECONDS) as options:
-                results = self._session.run(self._outputs, feed, options)
+            with _stopped_after(TRIAL_SECONDS * (len(tensor) if self.input_shape[0] is None else 1)) as options:
+                return self._session.run(self._outputs, feed, options)
         except Exception as error:  # onnxruntime's errors share no base class.
             if "terminate flag" in str(error):
                 raise ModelError(TOO_SLOW) from None
             raise ModelError(f"it fails on an input of {list(tensor.shape)}: {_reason(error)}") from None
-        self._has_run = True
-        return results
 
 
 def _port(tensor: Any) -> Port:
@@ -104,16 +101,21 @@ def _port(tensor: Any) -> Port:
 
 @contextlib.contextmanager
 def _stopped_after(seconds: float) -> Iterator[onnxruntime.RunOptions]:
-    """A call into onnxruntime cannot be interrupted from Python, not even by Ctrl-C."""
-    options = onnxruntime.RunOptions()
+    """Ctrl-C cannot interrupt onnxruntime. The time is the CPU's, so that a pause is not blamed on the graph."""
+    options, ended, deadline = onnxruntime.RunOptions(), threading.Event(), time.process_time() + seconds
     options.log_severity_level = _FATAL_ONLY
-    alarm = threading.Timer(seconds, setattr, (options, "terminate", True))
-    alarm.start()
+
+    def watch() -> None:
+        while not ended.wait(_WATCH_SECONDS):
+            options.terminate = time.process_time() > deadline
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
     try:
         yield options
     finally:
-        alarm.cancel()
-        alarm.join()
+        ended.set()
+        watcher.join()
 
 
 def session_options() -> onnxruntime.SessionOptions:

@@ -5,6 +5,7 @@ import binascii
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from frontend_dsp.arrays import Float32
 from service.errors import ModelError
 from service.models import files
 from service.models.conversions import to_input, to_probabilities, to_real
+from service.models.files import reopened
 from service.models.keyword_model import KeywordModel, Scorer
 from service.models.network import Network
 from service.models.runtime import FileRuntime, Shape, format_shape
@@ -86,6 +88,9 @@ class OpenWakeWordModel(KeywordModel):
         self._embedding = _shared_graph(metadata, SHARED_GRAPHS[1], (1, _FRAMES, _BANDS, 1), _EMBEDDING)
         self._silent_frames = np.resize(self._frames_of(np.zeros(_STRETCH_SAMPLES, np.float32)), (_FRAMES, _BANDS))
         self._silent_embeddings = np.resize(self._embed(self._silent_frames), (network.input_shape[1] or 1, _EMBEDDING))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reopened, (type(self), self.name, self.data, self.spec)
 
     def open_stream(self) -> Scorer:
         return StretchScorer(self._start, length=_STRETCH_SAMPLES, hop=_HOP_SAMPLES, early=_EARLY_SAMPLES)

@@ -3,12 +3,14 @@
 import json
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from frontend_dsp.arrays import Float32
 from service.errors import ModelError
 from service.models.conversions import to_input, to_probabilities, to_real
+from service.models.files import reopened
 from service.models.keyword_model import KeywordModel, Scorer
 from service.models.runtime import BatchedNetwork, FileRuntime, Run, Shape, format_shape
 from service.models.shapes import example_shape
@@ -41,13 +43,16 @@ class WaveformModel(KeywordModel):
 
     def __init__(self, name: str, data: bytes, spec: WaveformSpec, network: FileRuntime) -> None:
         super().__init__(name, data, spec, network.provider)
-        if network.has_state != (spec.step_samples is not None) or spec.input.layout != "time_major":
+        if (spec.step_samples and not network.has_state) or spec.input.layout != "time_major":
             raise ModelError("its description does not fit its network's state and input; import it again")
         self.network = network
-        self.listens_through = network.has_state
+        self.listens_through = bool(spec.step_samples)
         self.call_samples = spec.step_samples or spec.clip_samples
         self.batched = audio_network(network, self.call_samples)
         self.check_labels(self.batched.n_outputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reopened, (type(self), self.name, self.data, self.spec)
 
     def open_stream(self) -> Scorer:
         return StretchScorer(self._start, length=self.call_samples, hop=self.spec.hop_samples)
@@ -59,7 +64,7 @@ class WaveformModel(KeywordModel):
         return to_input(audio, self.spec.input, self.network.input_dtype)
 
     def _start(self) -> ScoreStretches:
-        return partial(self._of_steps, self.network.start()) if self.network.has_state else self._of_clips
+        return partial(self._of_steps, self.network.start()) if self.listens_through else self._of_clips
 
     def _of_clips(self, clips: Float32) -> Float32:
         parts = np.array_split(clips, math.ceil(len(clips) / _CLIPS_AT_ONCE))

@@ -107,7 +107,7 @@ def require_front_end(model: KeywordModel, job: str) -> WindowedModel:
     """`model`, for a `job` that needs its front end and the features that it takes."""
     if not isinstance(model, WindowedModel):
         raise ModelError(
-            f"{job} needs a front end whose features the model takes, and {model.name} has none; "
-            "use a model of MFCC or log-mel windows"
+            f"{job} needs a front end outside the model, and {model.name} has none: it takes raw audio; "
+            "use a model that takes features"
         )
     return model

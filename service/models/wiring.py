@@ -49,7 +49,7 @@ class Wiring:
 
 
 def wire(inputs: Sequence[Port], outputs: Sequence[Port], stated: str = "") -> Wiring:
-    """Pairs go as `stated` under `STATES_KEY`, then by name, as `state_in` and `state_out` do, then by shape and order."""
+    """Pairs go as `stated`, then by name, as `state_in` and `state_out` do, then by shape and order."""
     if not inputs or not outputs or max(len(inputs), len(outputs)) > MAX_PORTS:
         raise ModelError(
             f"it has {len(inputs)} inputs and {len(outputs)} outputs, and may have 1 to {MAX_PORTS}; export it again"
@@ -76,8 +76,8 @@ def wire(inputs: Sequence[Port], outputs: Sequence[Port], stated: str = "") -> W
         )
     if len(takers) > 1:
         raise ModelError(
-            f"it has {len(takers)} inputs that no output returns to as state ({_listed(takers)}); export it with one input "
-            "for the features or audio, and an output of the same shape and type for each other input"
+            f"it has {len(takers)} inputs that no output returns to as state ({_listed(takers)}); export it with "
+            "one input for the features or audio, and for each other an output of its shape and type"
         )
     by_order = states[settled:]
     unsure = [_named(*pair) for pair in by_order if sum(pair[0].fits(giver) for _, giver in by_order) > 1]

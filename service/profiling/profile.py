@@ -55,7 +55,7 @@ def profile_network(
         times = _layer_times(proto, network.provider, feed, min(runs, max(1, _MOST_EVENTS // len(proto.graph.node))))
         costs = layer_costs(proto.graph, feed.keys(), _all_tensors(proto, network.provider, feed))
     else:
-        costs = tflite_layer_costs(data)
+        costs = tflite_layer_costs(data, network.tensor_shapes(tensor))
     return {
         "input_shape": tensor.shape,
         "parameters": sum(cost.parameters for cost in costs),

@@ -1,9 +1,16 @@
-"""Each layer's costs in a TensorFlow Lite file, whose tables state every shape."""
+"""Each layer's costs in a TensorFlow Lite file."""
 
 import math
 from typing import Any
 
-from service.models.tflite.flatbuffer import buffer_bytes, learned_tensors, names_of, operator_names, unpacked
+from service.models.tflite.flatbuffer import (
+    all_weights,
+    buffer_bytes,
+    learned_weights,
+    names_of,
+    operator_names,
+    unpacked,
+)
 from service.profiling.costs import LayerCost
 
 _ITEM_BITS = {"BOOL": 8, "RESOURCE": 0, "STRING": 0, "VARIANT": 0}
@@ -21,37 +28,36 @@ _UNCOUNTED = {
 _BOOKKEEPING = {"CALL_ONCE", "VAR_HANDLE", "ASSIGN_VARIABLE"}
 
 
-def tflite_layer_costs(data: bytes) -> list[LayerCost]:
-    """As in TensorFlow Lite Micro, a reshape copies. State is counted while it is read."""
+def tflite_layer_costs(data: bytes, shapes: dict[int, tuple[int, ...]]) -> list[LayerCost]:
+    """`shapes` are its tensors'. As in TensorFlow Lite Micro, a reshape copies. State is counted while it is read."""
     model = unpacked(data)
     graph, names, types = model.subgraphs[0], operator_names(model), names_of("TensorType")
-    shapes = [tuple(_listed(tensor.shape)) for tensor in graph.tensors]
-    stored = [buffer_bytes(model, tensor.buffer) for tensor in graph.tensors]
-    sizes = [
-        math.prod(shape) * _bits(types[tensor.type]) // 8 for shape, tensor in zip(shapes, graph.tensors, strict=True)
-    ]
+    sizes = {index: math.prod(shape) * _bits(types[graph.tensors[index].type]) // 8 for index, shape in shapes.items()}
     operators = graph.operators or []
     last_use = {tensor: index for index, operator in enumerate(operators) for tensor in _listed(operator.inputs)}
     last_use |= dict.fromkeys(_listed(graph.outputs), len(operators))
 
+    own = learned_weights(model, graph, operators)
+    in_bodies = {buffer: count for buffer, count in all_weights(model).items() if buffer not in own}
     costs, live, counted = [], set(_listed(graph.inputs)), set[int]()
     for index, operator in enumerate(operators):
         kind, inputs, outputs = names[operator.opcodeIndex], _listed(operator.inputs), _listed(operator.outputs)
-        if kind in _BOOKKEEPING or not outputs:
+        if kind in _BOOKKEEPING or not outputs or outputs[0] not in shapes:
             continue
         live = {tensor for tensor in live if last_use.get(tensor, -1) >= index} | set(outputs)
-        weights = learned_tensors(model, operator, kind) - counted
-        counted |= weights
+        learned = learned_weights(model, graph, [operator]) | (in_bodies if kind in ("WHILE", "IF") else {})
+        weights = {buffer: count for buffer, count in learned.items() if buffer not in counted}
+        counted |= weights.keys()
         costs.append(
             LayerCost(
                 (graph.tensors[outputs[0]].name or b"").decode(errors="replace") or f"{kind}_{index}",
                 kind,
                 shapes[outputs[0]],
-                parameters=sum(math.prod(shapes[tensor]) for tensor in weights),
-                parameter_bytes=sum(stored[tensor] for tensor in weights),
-                macs=_macs(kind, [shapes[tensor] for tensor in inputs], math.prod(shapes[outputs[0]])),
-                activation_bytes=sum(sizes[tensor] for tensor in outputs),
-                live_bytes=sum(sizes[tensor] for tensor in live),
+                parameters=sum(weights.values()),
+                parameter_bytes=sum(buffer_bytes(model, buffer) for buffer in weights),
+                macs=_macs(kind, [shapes.get(tensor, ()) for tensor in inputs], math.prod(shapes[outputs[0]])),
+                activation_bytes=sum(sizes.get(tensor, 0) for tensor in outputs),
+                live_bytes=sum(sizes.get(tensor, 0) for tensor in live),
             )
         )
     return costs

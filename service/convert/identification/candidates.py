@@ -121,9 +121,8 @@ class SearchSpace:
                 return None
             if candidate.config.microfrontend and candidate.normalisation:
                 return None
-            if self._plain.network.has_state and FrontEnd(candidate.config).depends_on_clip:
-                return None
-            return self._plain.fit(candidate.config, self._clip_ms, candidate.layout)
+            fit = self._plain.fit(candidate.config, self._clip_ms, candidate.layout)
+            return None if fit.step_frames and FrontEnd(candidate.config).depends_on_clip else fit
         except (ConfigError, ModelError):
             return None
 
@@ -220,6 +219,8 @@ class SearchSpace:
 
 
 def _of_a_clip(plain: PlainGraph) -> Shape:
-    """A network with state takes any number of frames, as wide as its input's longest axis."""
+    """A network that streams takes any number of frames, as wide as its input's longest axis."""
     shape = plain.network.input_shape
-    return (1, None, max(size or 1 for size in shape)) if plain.network.has_state else shape
+    sizes = sorted(size or 1 for size in shape)
+    is_window = len(sizes) > 1 and sizes[-2] >= min(_COEFFICIENTS)
+    return (1, None, sizes[-1]) if plain.network.has_state and not is_window else shape

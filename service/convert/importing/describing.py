@@ -50,7 +50,7 @@ def import_model(plain: PlainGraph, config: FrontEndConfig, labels: Labels, opti
             "the config is a GAP SDK file, which describes the board and not the training; unless the model was "
             "trained on the board's features, add the training library as \"preset\" (see 'kwscope config presets')"
         )
-    notes = [*fit.notes, *notes, *_wiring_notes(plain), *output_notes]
+    notes = [*fit.notes, *notes, *_wiring_notes(plain, streams=bool(fit.step_frames)), *output_notes]
     return plain.described(model.spec.with_changes(output=output, notes=notes))
 
 
@@ -60,7 +60,7 @@ def import_waveform(plain: PlainGraph, rate: int, labels: Labels, options: Impor
     with importing(plain):
         fixed = samples_in_a_call(network.input_shape)
         clip_samples = round((options.clip_ms or 1000) * rate / 1000)
-        step = (fixed or round(_FREE_STEP_SECONDS * rate)) if network.has_state else None
+        step = (fixed or round(_FREE_STEP_SECONDS * rate)) if plain.streams((fixed or 0) / rate) else None
         if fixed and not step and not options.clip_ms:
             clip_samples = fixed
         own = plain.input_quantisation or (_INT16_SAMPLES if network.input_dtype == np.int16 else None)
@@ -69,7 +69,9 @@ def import_waveform(plain: PlainGraph, rate: int, labels: Labels, options: Impor
         spec = checked(WaveformSpec, rate=rate, clip_samples=clip_samples, step_samples=step, labels=names, input=how)
         model = WaveformModel(plain.name, plain.data, spec, network)
         output, output_notes = describe_output(plain, model, options.output_scale)
-    model.spec = spec.with_changes(output=output, notes=(*notes, *_wiring_notes(plain), *output_notes))
+    model.spec = spec.with_changes(
+        output=output, notes=(*notes, *_wiring_notes(plain, streams=bool(step)), *output_notes)
+    )
     return model
 
 
@@ -85,11 +87,13 @@ def labels_for(labels: Labels, count: int) -> tuple[str, ...]:
     return labels(count) if callable(labels) else read_labels(labels, count)
 
 
-def _wiring_notes(plain: PlainGraph) -> list[str]:
+def _wiring_notes(plain: PlainGraph, *, streams: bool) -> list[str]:
     network, notes = plain.network, []
     if network.spare_outputs:
         notes.append(f'the scores are read from the output "{network.output_name}"; --output-name picks another')
-    if network.unsure_states:
+    if network.has_state and not streams:
+        notes.append("it takes a whole clip a call, so its state starts afresh for each window")
+    if network.unsure_states and streams:
         notes.append(
             f"the names do not say which output returns to which input, so they go by order: "
             f"{', '.join(network.unsure_states)}; if that is wrong, give --state INPUT=OUTPUT"

@@ -1,5 +1,7 @@
 """From whatever a user has, and what they say of it, to a model: by the family that it belongs to."""
 
+import contextlib
+import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -42,19 +44,15 @@ class Statement:
 
 
 def import_file(source: Path, said: Statement, provider: str | None = None) -> KeywordModel:
-    """With nothing `said`, the file must describe itself."""
+    """A file that describes itself needs nothing `said`, and may be given other labels."""
     if said.config and (said.sample_rate or said.shared_graphs):
         flag = "--sample-rate" if said.sample_rate else "--shared-graphs"
         raise ModelError(f"{flag} is for a model with its own front end, and --config gives one; leave one of them out")
-    if said == Statement() or source.suffix.lower() == ".json":
-        try:
-            model = open_model_file(source, provider)
-        except PlainModelError:
-            pass
-        else:
-            if said != Statement():
-                raise ModelError(f"{source} says how its model was trained; leave out the flags, or import the .tflite")
-            return model
+    if dataclasses.replace(said, labels=None) == Statement():
+        with contextlib.suppress(PlainModelError):
+            return _renamed(open_model_file(source, provider), said.labels)
+    elif source.suffix.lower() == ".json":
+        raise ModelError(f"{source} says how its model was trained; give only --labels, or import the .tflite")
     plain = PlainGraph(source, provider, said.output_name, states=said.states)
     if said.shared_graphs or (not said.config and open_wake_word.reads_embeddings(plain.network.input_shape)):
         return _import_wake_word(source, plain, said)
@@ -80,6 +78,16 @@ def import_library(source: Path, library: Library, provider: str | None = None) 
     plain = PlainGraph(source.resolve(), provider, data=library.network)
     model = import_model(plain, library.config, lambda n: checked_labels([*library.labels], n, source), options)
     return model.with_spec(model.spec.with_changes(notes=(*library.warnings, *model.spec.notes)))
+
+
+def _renamed(model: KeywordModel, labels: Labels | None) -> KeywordModel:
+    if labels:
+        spec = model.spec
+        names = dict(zip(spec.labels, labels_for(labels, len(spec.labels)), strict=True))
+        thresholds = {names[old]: value for old, value in spec.detector.thresholds.items() if old in names}
+        detector = spec.detector.model_copy(update={"thresholds": thresholds})
+        model.spec = spec.with_changes(labels=tuple(names.values()), detector=detector)
+    return model
 
 
 def _import_wake_word(source: Path, plain: PlainGraph, said: Statement) -> KeywordModel:

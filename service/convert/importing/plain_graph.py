@@ -15,7 +15,7 @@ from service.models.network import Network
 from service.models.runtime import BatchedNetwork, Quantisation
 from service.models.shapes import example_shape
 from service.models.spec import InputSpec, Layout, ModelSpec, StatefulSpec, checked
-from service.models.stateful import last_scores
+from service.models.stateful import frames_in_a_call, last_scores
 from service.models.tflite.c_array import is_tflite
 from service.models.tflite.network import OUTPUT_KEY
 from service.models.windowed import WindowedModel
@@ -23,6 +23,7 @@ from service.models.wiring import STATES_KEY
 
 # Half a second and more, in steps of 50 ms: flat features seldom have such a count.
 _FEWEST_SAMPLES, _ROUND_SAMPLES = 8000, 800
+_SHORTEST_WINDOW_SECONDS = 0.5
 
 
 class PlainGraph:
@@ -84,9 +85,16 @@ class PlainGraph:
         return input_quantisation(config, self.input_quantisation, has_state=self.network.has_state)
 
     def fit(self, config: FrontEndConfig, clip_ms: float | None, layout: Layout | None) -> Fit:
-        if self.network.has_state:
-            return fit_stream(self.network.input_shape, config, clip_ms)
-        return fit_input(self.network.input_shape, config, clip_ms, layout)
+        shape = self.network.input_shape
+        if self.network.has_state and self.streams(
+            frames_in_a_call(shape, config) * config.frame_step / config.sample_rate
+        ):
+            return fit_stream(shape, config, clip_ms)
+        return fit_input(shape, config, clip_ms, layout)
+
+    def streams(self, seconds_in_a_call: float) -> bool:
+        """A recurrent layer on a whole clip has state too, but must start each window afresh."""
+        return self.network.has_state and seconds_in_a_call < _SHORTEST_WINDOW_SECONDS
 
     def count_outputs(self, config: FrontEndConfig, fit: Fit) -> int:
         if fit.step_frames:

@@ -67,12 +67,18 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def manifest_beside(network: Path) -> Manifest | None:
-    """The one of the same name, if it is this file's."""
+    """The one of the same name, if it is this file's. Any other JSON there is passed over."""
+    path = network.with_suffix(".json")
     try:
-        manifest = read_manifest(network.with_suffix(".json"))
-        return manifest if manifest.network_path(network.parent).samefile(network) else None
-    except (KwscopeError, OSError):
+        text = read_text(path, limit=MAX_MANIFEST_BYTES, what="manifest")
+        _Kind.model_validate_json(text)
+    except (KwscopeError, ValidationError):
         return None
+    try:
+        manifest = parse_manifest(text)
+    except ModelError as error:
+        raise ModelError(f"{path.name} lies beside it, but {error}") from None
+    return manifest if manifest.network_path(network.parent).name.lower() == network.name.lower() else None
 
 
 def manifest_spec(manifest: Manifest, network: LiteNetwork) -> StatefulSpec:

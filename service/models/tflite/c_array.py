@@ -28,10 +28,12 @@ def without_comments(text: str) -> str:
 
 def model_in_source(text: str) -> bytes:
     """The one array of numbers, or string, that starts as a TensorFlow Lite file does."""
-    models = {data: name for name, data in _models(without_comments(text))}
+    code = without_comments(text.replace("\\\n", ""))
+    # An .inc file holds the numbers alone.
+    models = {data: name for name, data in _models(code if "{" in code or "=" in code else f"{{{code}}}")}
     if not models:
         raise ModelError(
-            "it holds no TensorFlow Lite model; give the source file with the array's bytes, not its declaration"
+            "it holds no TensorFlow Lite model as an array of bytes; give the file that defines it, not its declaration"
         )
     if len(models) > 1:
         raise ModelError(

@@ -2,24 +2,14 @@
 
 import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from service.errors import ModelError
 
 # Their stored inputs are settings, not parameters.
-_UNLEARNED = {
-    "RESHAPE",
-    "STRIDED_SLICE",
-    "SLICE",
-    "PAD",
-    "PADV2",
-    "TRANSPOSE",
-    "MEAN",
-    "EXPAND_DIMS",
-    "SPLIT",
-    "SPLIT_V",
-}
+_UNLEARNED = {"ASSIGN_VARIABLE", "EXPAND_DIMS", "FILL", "GATHER", "MEAN", "PAD", "PADV2", "RESHAPE", "SLICE", "SPLIT"}
+_UNLEARNED |= {"SPLIT_V", "STRIDED_SLICE", "TRANSPOSE"}
 _BUFFER_ALIGNMENT = 16
 # The places of a model's fields in its table.
 _VERSION, _BUFFERS, _METADATA = 0, 4, 6
@@ -66,17 +56,28 @@ def buffer_bytes(model: Any, index: int) -> int:
     return int(stored.size) if stored.data is None else len(stored.data)
 
 
-def learned_tensors(model: Any, operator: Any, name: str) -> set[int]:
-    """Those of an operator's inputs that are its parameters."""
-    tensors, inputs = model.subgraphs[0].tensors, [] if operator.inputs is None else operator.inputs.tolist()
-    return {one for one in inputs if one >= 0 and name not in _UNLEARNED and buffer_bytes(model, tensors[one].buffer)}
+def learned_weights(model: Any, graph: Any, operators: Iterable[Any]) -> dict[int, int]:
+    """For each buffer that holds parameters of those of `graph`'s `operators`, how many."""
+    names = operator_names(model)
+    inputs = (
+        op.inputs.tolist() for op in operators if op.inputs is not None and names[op.opcodeIndex] not in _UNLEARNED
+    )
+    tensors = (graph.tensors[index] for indices in inputs for index in indices if index >= 0)
+    return {
+        tensor.buffer: 1 if tensor.shape is None else math.prod(tensor.shape.tolist())
+        for tensor in tensors
+        if buffer_bytes(model, tensor.buffer)
+    }
+
+
+def all_weights(model: Any) -> dict[int, int]:
+    """`learned_weights` of every subgraph: a loop's body has its own."""
+    found = (learned_weights(model, graph, graph.operators or []) for graph in model.subgraphs)
+    return {buffer: count for weights in found for buffer, count in weights.items()}
 
 
 def count_weights(data: bytes) -> int:
-    model = unpacked(data)
-    graph, names = model.subgraphs[0], operator_names(model)
-    learned = {one for op in graph.operators or [] for one in learned_tensors(model, op, names[op.opcodeIndex])}
-    return sum(1 if (shape := graph.tensors[one].shape) is None else math.prod(shape.tolist()) for one in learned)
+    return sum(all_weights(unpacked(data)).values())
 
 
 def metadata(data: bytes) -> dict[str, bytes]:

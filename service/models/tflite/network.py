@@ -53,9 +53,7 @@ class LiteNetwork:
         self.spare_outputs = len(outputs) - len(wiring.states) - 1
         self.input_quantisation, self.output_quantisation = _quantisation(source), _quantisation(scores)
         self._source, self._scores = source["index"], scores["index"]
-        self._states = [
-            (inputs[taken.name]["index"], outputs[given.name]["index"], taken) for taken, given in wiring.states
-        ]
+        self._states = [(inputs[taken.name], outputs[given.name], taken.zeros()) for taken, given in wiring.states]
         model, self.unsure_states = unpacked(data), wiring.unsure
         self.has_state = bool(self._states) or keeps_state(model)
         self.ends_in_probabilities = _last_operator(model, self._scores) in ("LOGISTIC", "SOFTMAX")
@@ -71,6 +69,12 @@ class LiteNetwork:
     def start(self) -> Run:
         return self._run_on(self._new_interpreter())
 
+    def tensor_shapes(self, tensor: NDArray[Any]) -> dict[int, tuple[int, ...]]:
+        """By index, once it has run on `tensor`. The file states a free size as 1."""
+        interpreter = self._new_interpreter()
+        self._run_on(interpreter)(tensor)
+        return {one["index"]: tuple(one["shape"].tolist()) for one in interpreter.get_tensor_details()}
+
     def _new_interpreter(self) -> Any:
         from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
@@ -79,7 +83,7 @@ class LiteNetwork:
 
     def _run_on(self, interpreter: Any) -> Run:
         source, scores, states = self._source, self._scores, self._states
-        carried = [port.zeros() for _, _, port in states]
+        carried = [zeros for _, _, zeros in states]
         allocated: tuple[int, ...] | None = None
 
         def run(tensor: NDArray[Any]) -> NDArray[Any]:
@@ -91,9 +95,11 @@ class LiteNetwork:
                     allocated = tensor.shape
                 interpreter.set_tensor(source, tensor)
                 for (taken, _, _), value in zip(states, carried, strict=True):
-                    interpreter.set_tensor(taken, value)
+                    interpreter.set_tensor(taken["index"], value)
                 interpreter.invoke()
-                carried[:] = [interpreter.get_tensor(given) for _, given, _ in states]
+                carried[:] = [
+                    _carried(interpreter.get_tensor(given["index"]), given, taken) for taken, given, _ in states
+                ]
                 return interpreter.get_tensor(scores)
             except (ValueError, RuntimeError) as error:
                 allocated = None
@@ -101,6 +107,15 @@ class LiteNetwork:
                 raise ModelError(f"it fails on an input of {list(tensor.shape)}: {reason}") from None
 
         return run
+
+
+def _carried(state: NDArray[Any], given: Any, taken: Any) -> NDArray[Any]:
+    """The converter gives a state's output and its input each a scale of its own."""
+    old, new = _quantisation(given), _quantisation(taken)
+    if not (old and new) or old == new:
+        return state
+    values = np.rint((state - np.float32(old.zero_point)) * (old.scale / new.scale) + new.zero_point)
+    return np.clip(values, np.iinfo(state.dtype).min, np.iinfo(state.dtype).max).astype(state.dtype)
 
 
 def _tensors_by_name(interpreter: Any) -> list[dict[str, Any]]:

@@ -1,13 +1,15 @@
 """A first run of a TensorFlow Lite file, as a process of its own: a damaged file can crash the runtime, or hang it.
 
 The file comes on stdin and the settings as JSON in the one argument. It prints JSON: the kernels that ran it, the
-runtime's error, or its tensors where one is too large. It imports nothing of kwscope, so as to start quickly.
+runtime's error, or the limit that it is over. It imports nothing of kwscope, so as to start quickly.
 """
 
-import faulthandler
 import json
 import math
+import os
 import sys
+import threading
+import time
 from typing import Any
 
 import numpy as np
@@ -42,9 +44,16 @@ def _run(interpreter: Interpreter, shape: list[int] | None) -> None:
         interpreter.get_tensor(tensor["index"])
 
 
+def _give_up_at(cpu_seconds: float) -> None:
+    while time.process_time() < cpu_seconds:
+        time.sleep(0.2)
+    print(json.dumps({"too_slow": True}), flush=True)
+    os._exit(0)
+
+
 def main() -> None:
     settings, data = json.loads(sys.argv[1]), sys.stdin.buffer.read()
-    faulthandler.dump_traceback_later(settings["seconds"], exit=True)
+    threading.Thread(target=_give_up_at, args=[time.process_time() + settings["seconds"]], daemon=True).start()
     try:
         result = trial(data, settings["shape"], settings["most_bytes"])
     except (ValueError, RuntimeError, MemoryError, IndexError) as error:

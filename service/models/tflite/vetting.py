@@ -36,12 +36,12 @@ def _try_in_a_child(data: bytes, shape: tuple[int, ...] | None) -> str:
     child = subprocess.run([sys.executable, "-P", _TRIAL, settings], input=data, capture_output=True, check=False)
     if child.returncode:
         said = child.stderr.decode(errors="replace").strip()
-        if "Timeout (" in said:
-            raise ModelError(TOO_SLOW)
         if re.search(r"^(ImportError|ModuleNotFoundError)", said, re.MULTILINE):
             raise ModelError(f"ai-edge-litert does not load ({said.splitlines()[-1][:200]}); install it again")
         raise ModelError(f"TensorFlow Lite crashes on it, so {_DAMAGED}")
     result = json.loads(child.stdout.splitlines()[-1])
+    if "too_slow" in result:
+        raise ModelError(TOO_SLOW)
     if "too_large" in result:
         name, sizes = result["too_large"]
         check_tensor_size(name, sizes, item_bytes=4)

@@ -21,11 +21,12 @@ from service.models.files import read_metadata
 from service.models.formats import open_model_file
 from service.models.graph_builder import GraphBuilder, float_tensor
 from service.models.saving import save_model
+from service.models.tflite.network import LiteNetwork
 from service.models.wiring import STATES_KEY, Port, wire
 from tests.rigs.command import kwscope
 from tests.rigs.server import messages, serve
 from tests.rigs.signals import split
-from tests.rigs.tflite_graphs import LABELS, RATE, pitch_weights, remembering_model, tone, tune
+from tests.rigs.tflite_graphs import LABELS, RATE, LiteGraph, pitch_weights, remembering_model, schema, tone, tune
 
 SETTINGS = {"preset": "tensorflow", "frame_size": 480, "frame_step": 160, "n_mels": 20, "n_dct": 0, "fmax": 4000}
 CONFIG = make_config(SETTINGS)
@@ -203,3 +204,29 @@ def test_of_a_row_for_each_frame_the_last_counts_and_a_slice_of_a_softmax_is_a_p
     scorer.push(tone("high"))
     expected = softmax(FrontEnd(CONFIG).clip(tone("high"))[3::4] @ WEIGHTS.T + BIAS, axis=1)[:, 2:]
     np.testing.assert_allclose(scorer.take_scores()[0].values, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("in_variables", [False, True])
+def test_one_that_takes_a_whole_clip_starts_each_window_afresh(tmp_path, in_variables):
+    (tmp_path / "m.tflite").write_bytes(remembering_model(WEIGHTS, BIAS, 98, in_variables=in_variables))
+    model = import_model(PlainGraph(tmp_path / "m.tflite"), CONFIG, lambda count: tuple(LABELS), ImportOptions())
+    scorer = model.open_stream()
+    scorer.push(np.tile(tone("low"), 2))
+    np.testing.assert_allclose(
+        scorer.take_scores()[0].values[[24, 49]], model.score_clips(np.stack([tone("low")] * 2)), atol=1e-4
+    )
+
+
+def test_quantised_state_keeps_its_value_between_two_scales():
+    graph = LiteGraph()
+    source, before = graph.tensor([1, 2], "int8", 1.0, name="x"), graph.tensor([1, 1], "int8", 0.5, -20, name="s_in")
+    after = graph.op(
+        "ADD",
+        [before, graph.constant(np.array([3]), "int8", 1.0)],
+        graph.tensor([1, 1], "int8", 0.25, 7, name="s_out"),
+        schema.AddOptionsT(),
+    )
+    graph.end([source, before], [graph.op("DEQUANTIZE", [after], graph.tensor([1, 1])), after])
+    network = LiteNetwork(graph.data())
+    run = network.start()
+    assert [run(network.silence).item() for _ in range(3)] == [3, 6, 9]

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import onnx
@@ -59,7 +60,7 @@ def test_a_wake_word_on_audio_with_state(tmp_path):
     kwscope("model", "import", tmp_path / "plain.onnx", *flags, "-o", tmp_path / "m.onnx")
 
     audio = np.repeat(np.float32([0.25, 0, 0, 0.25, 0]), [1024, 8000, 8384, 8000, 8000])
-    scorer, scores = open_model_file(tmp_path / "m.onnx").open_stream(), []
+    scorer, scores = pickle.loads(pickle.dumps(open_model_file(tmp_path / "m.onnx"))).open_stream(), []
     for block in split(audio, [100, 0, 700]):
         scorer.push(block)
         scores += [

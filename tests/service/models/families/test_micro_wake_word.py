@@ -56,6 +56,13 @@ def test_import_makes_one_file_of_the_two(folder):
     spec = opened(folder, MANIFEST).spec
     command.kwscope("model", "import", "high.json", "-o", "one.tflite", cwd=folder)
     assert open_model_file(folder / "one.tflite").spec == spec
+    command.kwscope("model", "import", "high.tflite", "--labels", "whistle", "-o", "two.tflite", cwd=folder)
+    assert open_model_file(folder / "two.tflite").spec == spec.with_changes(labels=("whistle",))
+
+
+def test_a_fault_in_the_manifest_is_named_when_the_network_is_opened(folder):
+    with pytest.raises(ModelError, match=r"high\.json lies beside it.*wake_word"):
+        opened(folder, MANIFEST | {"wake_word": ""}, "high.tflite")
 
 
 @pytest.mark.parametrize(

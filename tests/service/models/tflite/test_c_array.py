@@ -26,6 +26,8 @@ FORMS = {
     "octal": lambda data: f"const char m[] {{{numbers(data, '0{:o}')}}};",
     "comments": lambda data: f'/* {{1}} */ char m[] = {{ // "{{\n{numbers(data, "{} /* , */")} }}; // }}',
     "namespace": lambda data: f"namespace a {{ int b[] = {{1, 2}}; char c[] = {{{numbers(data)}}}; }}",
+    "bare": numbers,
+    "macro": lambda data: f"#define M {{ \\\n {numbers(data)} \\\n}}",
     "string": lambda data: f'const char m[] =\n "{literal(data[:6])}"\n "{literal(data[6:])}";',
     "hex string": lambda data: 'const char m[] = {"' + "".join(f"\\x{byte:02x}" for byte in data) + '"};',
 }
