@@ -1,43 +1,41 @@
-"""An event loop for Windows whose listener outlives a client that drops while connecting.
+"""The server's event loop on Windows, where asyncio's default, the Proactor loop, will not do.
 
-asyncio's own closes the listener then (python/cpython#93821). Its other loop would stop at 512 sockets.
+That one closes the listener when a client drops while connecting (python/cpython#93821), and garbles a stream whose
+reading is paused and resumed in quick turns, as a fast websocket sender's is.
 """
 
 import asyncio
-import contextlib
-import socket
-import sys
+import errno
+import selectors
+import time
 from typing import Any
 
-assert sys.platform == "win32"
-
-# A network error, a name that is gone, a timeout, an abort, and Winsock's aborted, reset and not connected.
-_CLIENT_HAS_GONE = {59, 64, 121, 1236, 10053, 10054, 10057}
-
-
-def _client_has_gone(error: BaseException | None) -> bool:
-    return isinstance(error, OSError) and error.winerror in _CLIENT_HAS_GONE
+# Windows Python's select() takes 512 sockets at most.
+_MOST_SOCKETS = 500
+_POLL_SECONDS = 0.005
 
 
-class _Proactor(asyncio.IocpProactor):
-    def accept(self, listener: socket.socket) -> asyncio.Future[Any]:
-        return asyncio.ensure_future(self._accept_one_that_stays(listener))
+class _SelectorInTurns(selectors.SelectSelector):
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if len(self.get_map()) <= _MOST_SOCKETS:
+            return super().select(timeout)
+        keys, ready = list(self.get_map().values()), []
+        for start in range(0, len(keys), _MOST_SOCKETS):
+            with selectors.SelectSelector() as part:
+                for key in keys[start : start + _MOST_SOCKETS]:
+                    part.register(key.fileobj, key.events, key.data)
+                ready += part.select(0)
+        if not ready and timeout != 0:
+            time.sleep(_POLL_SECONDS)
+        return ready
 
-    async def _accept_one_that_stays(self, listener: socket.socket) -> Any:
-        while True:
-            # A fault of the listener itself is raised at once. One that comes later is that client's.
-            with contextlib.suppress(ConnectionError):
-                client = super().accept(listener)
-                with contextlib.suppress(OSError):
-                    return await client
-            await asyncio.sleep(0)
 
-
-class WindowsLoop(asyncio.ProactorEventLoop):
+class WindowsLoop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
-        super().__init__(_Proactor())
+        super().__init__(_SelectorInTurns())
 
     def default_exception_handler(self, context: dict[str, Any]) -> None:
-        """asyncio would print a traceback for each such client, and for one that resets a connection as it closes."""
-        if not _client_has_gone(context.get("exception")):
+        """Windows reports a client that has dropped as an error of accept(), for which asyncio prints a traceback."""
+        error = context.get("exception")
+        if not (isinstance(error, ConnectionError) or getattr(error, "errno", None) == errno.ENOTCONN):
             super().default_exception_handler(context)
