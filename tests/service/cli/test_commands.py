@@ -1,7 +1,10 @@
 """The commands, run as a user runs them."""
 
+import html
 import json
 import socket
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -97,7 +100,9 @@ def test_a_path_that_the_system_refuses_gives_a_clear_message(tmp_path):
 @pytest.mark.parametrize("command", ["serve --port 0 --data ~nobody-here", "mic check", "samples record --data ."])
 def test_a_path_may_start_with_a_tilde_that_names_no_user(tmp_path, command):
     result = kwscope(*command.split(), "--source", "file:~no-such-user.wav", status=2, cwd=tmp_path)
-    assert "cannot read ~no-such-user.wav" in result.stderr
+    # Windows Python takes any name for a user's, without asking.
+    named = Path.home().with_name("no-such-user.wav") if sys.platform == "win32" else "~no-such-user.wav"
+    assert f"cannot read {named}" in result.stderr
 
 
 def test_an_absent_provider_is_named():
@@ -148,7 +153,8 @@ def test_export_runs_from_waveform_to_scores(tmp_path):
 
 def test_evaluate_counts_other_words_as_unknown_and_lists_what_it_cannot_read(tmp_path):
     dataset = demo_dataset(tmp_path / "data", takes=2)
-    (dataset / "yes").rename(dataset / "<b>cat")
+    markup = "&b;cat" if sys.platform == "win32" else "<b>cat"  # No name there may hold <.
+    (dataset / "yes").rename(dataset / markup)
     (dataset / "no").rename(dataset / "NO")
     (dataset / "go" / "broken.wav").write_bytes(b"RIFF")
     run = kwscope("evaluate", dataset, "--json", "--report", tmp_path / "report.html")
@@ -158,8 +164,8 @@ def test_evaluate_counts_other_words_as_unknown_and_lists_what_it_cannot_read(tm
     assert result["confusion"][1][2] == 2
     assert [(clip["label"], clip["predicted"]) for clip in result["worst"]] == [("_unknown_", "yes")] * 2
     assert "broken.wav" in result["unreadable"][0]["path"]
-    report = (tmp_path / "report.html").read_text()
-    assert all(part in report for part in ("90.0%", "broken.wav", "&lt;b&gt;cat", "data:audio/wav"))
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(part in report for part in ("90.0%", "broken.wav", html.escape(markup), "data:audio/wav"))
     assert "<b>" not in report
     assert "Accuracy 90.00% on 20 clips" in kwscope("evaluate", dataset).stdout
 

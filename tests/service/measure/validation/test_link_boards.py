@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -92,7 +93,8 @@ def test_a_run_leaves_a_log_a_profile_and_a_summary(run, tmp_path):
 def test_a_run_that_breaks_off_is_an_error_in_junit(run, tmp_path):
     with pytest.raises(KwscopeError):
         run("validate", "--random", 1, "--board", tmp_path / "no\x1bport", "--junit", tmp_path / "junit.xml")
-    assert "does not exist" in ElementTree.parse(tmp_path / "junit.xml").find(".//error").get("message")
+    said = "cannot open" if sys.platform == "win32" else "does not exist"  # No name there may hold an escape.
+    assert said in ElementTree.parse(tmp_path / "junit.xml").find(".//error").get("message")
 
 
 @pytest.mark.parametrize(
