@@ -14,6 +14,8 @@ from service.models.network import resolve_provider
 
 logger = logging.getLogger(__name__)
 
+_LIBRARY_HEADERS = ("model_metadata.h", "model_variables.h")
+
 AnyModel = KeywordModel | AnyPath | None
 
 
@@ -49,11 +51,8 @@ def as_model(model: AnyModel) -> KeywordModel:
 def _open(file: Path, config: AnyConfig | None, labels: Path | None, provider: str) -> KeywordModel:
     # The importers take a while to load, which a model that describes itself need not wait for.
     try:
-        model = (
-            _of_library(file, provider)
-            if file.is_dir() or file.suffix.lower() == ".zip"
-            else open_model_file(file, provider)
-        )
+        may_be_library = file.is_dir() or file.suffix.lower() == ".zip" or file.name in _LIBRARY_HEADERS
+        model = _of_library(file, provider) if may_be_library else open_model_file(file, provider)
     except PlainModelError:
         if labels is None:
             raise

@@ -31,7 +31,8 @@ _EARLY_SAMPLES = 160
 _FRAMES_IN_A_HOP, _FRAMES, _BANDS, _EMBEDDING = 8, 76, 32, 96
 _MOST_EMBEDDINGS = 256
 _INT16_UNITS = np.float32(32768)
-_DETECTOR = DetectorSettings(threshold=0.5, smoothing_ms=0)
+# A word's score stays up, and wavers, for over a second.
+_DETECTOR = DetectorSettings(threshold=0.5, smoothing_ms=0, repeat_gap_ms=1500)
 _CLIP_SAMPLES = 32_000
 
 

@@ -4,6 +4,8 @@ import json
 from abc import abstractmethod
 from typing import Annotated, Any, Literal, Self, SupportsFloat, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -16,9 +18,10 @@ from pydantic import (
 )
 
 from frontend_dsp import ConfigError, FrontEndConfig, KwscopeError, make_config
+from frontend_dsp.arrays import Float32
 from frontend_dsp.framing import Framing
 from service.errors import ModelError
-from service.models.labels import is_keyword, label_key
+from service.models.labels import UNKNOWN, is_keyword, label_key
 
 METADATA_KEY = "kwscope"
 WAVEFORM_KEY = "kwscope_waveform"
@@ -156,6 +159,17 @@ class ListeningSpec(_Part):
     @property
     def keywords(self) -> list[str]:
         return [label for label in self.labels if is_keyword(label)]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """What a clip can be judged as: the labels, and unknown after a lone one."""
+        return (*self.labels, UNKNOWN) if len(self.labels) == 1 else self.labels
+
+    def verdicts(self, scores: Float32) -> NDArray[np.int64]:
+        """Each clip's place in `classes`, for scores [clips, labels]. A lone word must reach its threshold."""
+        if len(self.labels) > 1:
+            return scores.argmax(axis=1)
+        return (scores[:, 0] < self.detector.threshold_of(self.labels[0])).astype(np.int64)
 
     @property
     def frontend_summary(self) -> str:

@@ -54,7 +54,8 @@ def wire(inputs: Sequence[Port], outputs: Sequence[Port], stated: str = "") -> W
         raise ModelError(
             f"it has {len(inputs)} inputs and {len(outputs)} outputs, and may have 1 to {MAX_PORTS}; export it again"
         )
-    takers, givers, states, lines = list(inputs), list(outputs), [], stated.splitlines()
+    takers, givers, lines = list(inputs), list(outputs), stated.splitlines()
+    states: list[tuple[Port, Port]] = []
     rules: list[Callable[[Port, Port], bool]] = [
         lambda *pair: _named(*pair) in lines,
         _are_named_alike,
@@ -64,7 +65,7 @@ def wire(inputs: Sequence[Port], outputs: Sequence[Port], stated: str = "") -> W
         settled = len(states)
         # From the end, since the audio and the scores come first and may have the shape of a state.
         for taker, giver in itertools.product(takers[::-1], givers[::-1]):
-            is_free = len(takers) > 1 < len(givers) and taker in takers and giver in givers
+            is_free = min(len(takers), len(givers)) > 1 and taker in takers and giver in givers
             if is_free and taker.fits(giver) and rule(taker, giver):
                 takers.remove(taker)
                 givers.remove(giver)

@@ -60,16 +60,17 @@ def faults_that_matter(faults: Flag, label: str) -> Flag:
 
 def ask_model(model: KeywordModel, audio: Float32, rate: int) -> Opinion:
     """The model's class for the start of `audio`, which is what `evaluate` and `train` read."""
-    start = audio[: math.ceil(model.spec.clip_samples * rate / model.sample_rate)]
-    scores = model.score_clips(resample(start, rate, model.sample_rate)[np.newaxis])[0]
-    return Opinion(model.spec.labels[int(scores.argmax())], round(float(scores.max()), 3))
+    start = audio[: math.ceil(model.heard_samples * rate / model.sample_rate)]
+    scores = model.score_clips(resample(start, rate, model.sample_rate)[np.newaxis])
+    verdict, best = int(model.spec.verdicts(scores)[0]), float(scores.max())
+    return Opinion(model.spec.classes[verdict], round(best if verdict < scores.size else 1 - best, 3))
 
 
 def disagreement(model: KeywordModel, opinion: Opinion, label: str) -> Flag:
-    expected = class_of(label, model.spec.labels)
+    expected = class_of(label, model.spec.classes)
     if expected is None or opinion.score < CONFIDENT_SCORE:
         return NO_FLAGS
-    wanted = model.spec.labels[expected]
+    wanted = model.spec.classes[expected]
     # Silence taken for an unknown word, or the reverse, fires nothing.
     differs = opinion.label != wanted and (is_keyword(wanted) or is_keyword(opinion.label))
     return Flag.model_disagrees if differs else NO_FLAGS

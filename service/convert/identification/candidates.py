@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -90,7 +91,11 @@ class Candidate:
     def oddities(self) -> int:
         """How many of its conventions few models are trained with."""
         convention = CONVENTIONS[self.preset]
-        own = convention.own
+        own, sizes = convention.own, PRESETS[convention.preset].frame_and_step_ms
+        if convention.is_log_mel_only and sizes:  # A whole front end, which few change.
+            theirs = (sizes[0] * self.sample_rate / 1000, own["fmin"], own.get("fmax", self.sample_rate / 2))
+            changed = map(operator.ne, (self.frame_size, self.fmin, self.fmax), theirs)
+            return sum([*changed, self.other_sample_units, bool(self.normalisation)])
         return sum(
             [
                 convention.is_rare,

@@ -9,7 +9,7 @@ import numpy as np
 from service.audio.dataset import Clip, Unreadable
 from service.convert.identification.candidates import SearchSpace
 from service.convert.identification.conventions import FIXED
-from service.convert.identification.label_order import name_outputs
+from service.convert.identification.label_order import Reading, name_outputs
 from service.convert.identification.search import Ranked, Search
 from service.convert.identification.trials import CandidateRunner, Trial, load_labelled_audio
 from service.convert.importing.label_file import read_labels
@@ -19,9 +19,7 @@ from service.models.open_wake_word import reads_embeddings
 from service.models.runtime import format_shape
 from service.models.windowed import WindowedModel
 
-# Of the information in the clips' words. Merely sending all of them to one output explains none.
-_LEAST_EXPLAINED = 0.3
-_USUAL_LEAST_ACCURACY = 0.6
+_STREAM_SECONDS = 4
 _NOISE_LEVELS = np.geomspace(1e-4, 0.03, 12)
 _NONSENSE_CLIPS = 100
 _OPEN_WAKE_WORD_EMBEDDINGS = 16
@@ -64,28 +62,27 @@ def identify(plain: PlainGraph, dataset: Sequence[Clip], request: Request) -> Id
             f"{request.sample_rate} Hz; give the training's --clip-ms and --sample-rate, or use 'kwscope model import'"
         )
     length = round(request.clip_ms * request.sample_rate / 1000)
-    clips = load_labelled_audio(dataset, request.most_clips, request.sample_rate, length)
+    fit = space.fit(usual[0])
+    longest = max(length, _STREAM_SECONDS * request.sample_rate) if fit and fit.step_frames else length
+    clips = load_labelled_audio(dataset, request.most_clips, request.sample_rate, length, longest)
     runner = CandidateRunner(plain, space, clips, usual[0])
     labels = read_labels(request.label_file, runner.n_outputs) if request.label_file else None
     if labels:
         runner.fix_labels(labels)
 
     ranking = Search(plain, space, runner).run(usual)
-    shortfall = _shortfall(ranking[0].trial, clips.entropy, request.least_accuracy)
-    model = None if shortfall else _described(plain, runner, ranking, labels)
-    return Identification(ranking, model, len(clips.words), clips.unreadable, shortfall)
+    lack = shortfall(ranking[0].trial.reading, request.least_accuracy)
+    model = None if lack else _described(plain, runner, ranking, labels)
+    return Identification(ranking, model, len(clips.words), clips.unreadable, lack)
 
 
-def _shortfall(best: Trial, entropy: float, least_accuracy: float) -> str:
-    if best.reading.accuracy < least_accuracy:
-        return f"the best is right on {best.reading.accuracy:.0%}, and --min-accuracy is {least_accuracy:g}"
-    # A user who asks for less accuracy asks for less of this too.
-    least = _LEAST_EXPLAINED * min(1, least_accuracy / _USUAL_LEAST_ACCURACY)
-    if least and (explained := 1 + best.log_likelihood / entropy) <= least:
-        return (
-            f"the best is right on {best.reading.accuracy:.0%}, but its scores explain {max(0, explained):.0%} of the "
-            f"information in the words, and {least:.0%} is needed; a lower --min-accuracy lowers that too"
-        )
+def shortfall(reading: Reading, least: float) -> str:
+    """Why it does not work, or nothing."""
+    if reading.accuracy < least:
+        return f"the best is right on {reading.accuracy:.0%}, and --min-accuracy is {least:g}"
+    # Where most clips are unknown words, a model that never says anything else is right on most.
+    if reading.mean_recall < least:
+        return f"the best catches {reading.mean_recall:.0%} of each class on average, and --min-accuracy is {least:g}"
     return ""
 
 

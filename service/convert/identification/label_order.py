@@ -28,6 +28,8 @@ class Reading:
     log_likelihoods: Float64
     """Of each clip's word."""
     accuracy: float
+    mean_recall: float
+    """Over the outputs that have words, so that a common one counts no more than a rare one."""
 
 
 def read_with(scores: Float32, words: Indices, output_of_word: Indices, shared_output: int | None = None) -> Reading:
@@ -35,7 +37,9 @@ def read_with(scores: Float32, words: Indices, output_of_word: Indices, shared_o
     # Words that share an output share its probability; else a model that says one thing always would be perfect.
     share_of_output = np.bincount(words)[words] / np.bincount(outputs)[outputs]
     likelihoods = ((1 - _DOUBT) * scores[np.arange(len(words)), outputs] + _DOUBT / scores.shape[1]) * share_of_output
-    return Reading(output_of_word, shared_output, np.log(likelihoods), float(np.mean(scores.argmax(axis=1) == outputs)))
+    right = scores.argmax(axis=1) == outputs
+    recalls = [right[outputs == output].mean() for output in np.unique(outputs)]
+    return Reading(output_of_word, shared_output, np.log(likelihoods), float(right.mean()), float(np.mean(recalls)))
 
 
 def best_reading(scores: Float32, words: Indices, n_words: int) -> Reading:

@@ -34,13 +34,9 @@ class LabelledAudio:
     vocabulary: list[str]
     unreadable: list[Unreadable]
 
-    @property
-    def entropy(self) -> float:
-        """The log-likelihood that guessing loses on each clip."""
-        return float(-np.log(np.bincount(self.words)[self.words] / len(self.words)).mean())
 
-
-def load_labelled_audio(clips: Sequence[Clip], most: int, rate: int, length: int) -> LabelledAudio:
+def load_labelled_audio(clips: Sequence[Clip], most: int, rate: int, length: int, longest: int) -> LabelledAudio:
+    """All get one length, which is `length` or as much more, up to `longest`, as any of them needs."""
     rng = np.random.default_rng(0)
     by_word = defaultdict(list)
     for index in rng.permutation(len(clips)):
@@ -48,14 +44,16 @@ def load_labelled_audio(clips: Sequence[Clip], most: int, rate: int, length: int
     spread = [((rank + rng.random()) / len(same), clip) for same in by_word.values() for rank, clip in enumerate(same)]
     chosen = [clip for _, clip in sorted(spread, key=lambda entry: entry[0])][:most]
     unreadable: list[Unreadable] = []
-    loaded = list(read_clips(chosen, rate, length, unreadable))
+    loaded = list(read_clips(chosen, rate, longest, unreadable))
     vocabulary = sorted({label_key(clip.word) for clip, _ in loaded})
     if len(loaded) < _FEWEST_CLIPS or len(vocabulary) < 2:
         raise DatasetError(
             f"{len(loaded)} readable clips of {len(vocabulary)} words are too few; give about 20 clips of each keyword"
         )
     words = np.array([vocabulary.index(label_key(clip.word)) for clip, _ in loaded])
-    return LabelledAudio(np.stack([samples for _, samples in loaded]), words, vocabulary, unreadable)
+    audio = np.stack([samples for _, samples in loaded])
+    needed = max(length, 1 + int(np.flatnonzero(audio.any(axis=0)).max(initial=0)))
+    return LabelledAudio(np.ascontiguousarray(audio[:, :needed]), words, vocabulary, unreadable)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """From whatever a user has, and what they say of it, to a model: by the family that it belongs to."""
 
 import contextlib
-import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,11 +47,12 @@ def import_file(source: Path, said: Statement, provider: str | None = None) -> K
     if said.config and (said.sample_rate or said.shared_graphs):
         flag = "--sample-rate" if said.sample_rate else "--shared-graphs"
         raise ModelError(f"{flag} is for a model with its own front end, and --config gives one; leave one of them out")
-    if dataclasses.replace(said, labels=None) == Statement():
+    if source.suffix.lower() == ".json" or not (said.config or said.sample_rate or said.shared_graphs):
         with contextlib.suppress(PlainModelError):
-            return _renamed(open_model_file(source, provider), said.labels)
-    elif source.suffix.lower() == ".json":
-        raise ModelError(f"{source} says how its model was trained; give only --labels, or import the .tflite")
+            model = open_model_file(source, provider)
+            if said != Statement(labels=said.labels):
+                raise ModelError(f"{source} says how its model was trained; give no flag about that but --labels")
+            return _renamed(model, said.labels)
     plain = PlainGraph(source, provider, said.output_name, states=said.states)
     if said.shared_graphs or (not said.config and open_wake_word.reads_embeddings(plain.network.input_shape)):
         return _import_wake_word(source, plain, said)
@@ -64,7 +64,8 @@ def import_file(source: Path, said: Statement, provider: str | None = None) -> K
             f"its input {format_shape(plain.network.input_shape)} is taken as audio at {_USUAL_RATE} Hz in -1..1; "
             "--sample-rate and --input-scale say otherwise, and --config says that it takes features"
         )
-        model.spec = model.spec.with_changes(notes=(*[note] * (not said.sample_rate), *model.spec.notes))
+        if not said.sample_rate:
+            model.spec = model.spec.with_changes(notes=(note, *model.spec.notes))
         return model
     raise ModelError(
         f"say how {plain.name} was trained: give --config and --labels, or --from-pulp example.json; "

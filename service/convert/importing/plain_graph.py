@@ -48,7 +48,7 @@ class PlainGraph:
     @property
     def looks_like_audio(self) -> bool:
         shape = self.network.input_shape
-        sizes = [size for size in shape[1:] or shape if size != 1]
+        sizes = [size for size in shape[1:] if size != 1] or [shape[0] or 1 if shape else 1]
         return len(sizes) == 1 and (not sizes[0] or (sizes[0] >= _FEWEST_SAMPLES and sizes[0] % _ROUND_SAMPLES == 0))
 
     def _open_onnx(self, path: Path, provider: str | None, output: str | None, wiring: dict[str, str]) -> None:

@@ -16,8 +16,7 @@ from service.audio.dataset import Clip, Unreadable, read_clips
 from service.errors import DatasetError
 from service.measure.evaluation.intervals import share_interval
 from service.models.keyword_model import KeywordModel
-from service.models.labels import UNKNOWN, class_of
-from service.models.spec import ListeningSpec
+from service.models.labels import class_of
 from service.models.windowed import require_front_end
 
 WORST_CLIPS = 20
@@ -32,16 +31,11 @@ class Evaluation:
     clips: list[Clip]
     truth: NDArray[np.int64]
     scores: Float32
-    """[clips, classes]"""
+    """[clips, outputs]"""
     unreadable: list[Unreadable]
     skipped: dict[str, int]
     """Clips of words for which the model has no class, not even unknown."""
-    is_one_word: bool = False
-    """The second column of `scores` is then the word's threshold."""
-
-    @property
-    def predicted(self) -> NDArray[np.int64]:
-        return self.scores.argmax(axis=1)
+    predicted: NDArray[np.int64]
 
     @property
     def accuracy(self) -> float:
@@ -64,14 +58,15 @@ class Evaluation:
 
     def _worst(self) -> list[dict[str, Any]]:
         predicted = self.predicted
-        margins = self.scores[np.arange(len(self.clips)), self.truth] - self.scores.max(axis=1)
+        scores = self.scores if self.scores.shape[1] > 1 else np.hstack([self.scores, 1 - self.scores])
+        margins = scores[np.arange(len(self.clips)), self.truth] - scores.max(axis=1)
         wrong = [index for index in np.argsort(margins, kind="stable") if predicted[index] != self.truth[index]]
         return [
             {
                 "path": str(self.clips[index].path),
                 "label": self.labels[self.truth[index]],
                 "predicted": self.labels[predicted[index]],
-                "score": round(float(self.scores[index, 0 if self.is_one_word else predicted[index]]), 4),
+                "score": round(float(self.scores[index].max()), 4),
             }
             for index in wrong[:WORST_CLIPS]
         ]
@@ -94,8 +89,7 @@ def _class_figures(label: str, index: int, confusion: NDArray[np.int64]) -> dict
 def evaluate(model: KeywordModel, clips: Sequence[Clip], front_ends: Sequence[FrontEnd] = ()) -> list[Evaluation]:
     """One result for the model as it is, then one for each of `front_ends`, from one reading of the clips."""
     spec = model.spec
-    labels = (*spec.labels, UNKNOWN) if len(spec.labels) == 1 else spec.labels
-    classes = {word: class_of(word, labels) for word in {clip.word for clip in clips}}
+    classes = {word: class_of(word, spec.classes) for word in {clip.word for clip in clips}}
     usable = [clip for clip in clips if classes[clip.word] is not None]
     if not usable or (len(spec.labels) == 1 and 0 not in classes.values()):
         raise DatasetError(f"no folder of the dataset is named after one of the labels: {', '.join(spec.labels)}")
@@ -115,15 +109,10 @@ def evaluate(model: KeywordModel, clips: Sequence[Clip], front_ends: Sequence[Fr
     if not scored:
         raise DatasetError(f"none of the {len(usable)} clips can be read; the first problem: {unreadable[0].reason}")
     truth = np.array([classes[clip.word] for clip in scored])
-    tables = [_with_a_rival(np.concatenate(parts), spec) for parts in scores]
-    return [Evaluation(labels, scored, truth, table, unreadable, skipped, len(spec.labels) == 1) for table in tables]
-
-
-def _with_a_rival(scores: Float32, spec: ListeningSpec) -> Float32:
-    """A lone keyword would be its own top class, so its threshold stands in for the unknown class."""
-    if len(spec.labels) > 1:
-        return scores
-    return np.hstack([scores, np.full_like(scores, spec.detector.threshold_of(spec.labels[0]))])
+    tables = map(np.concatenate, scores)
+    return [
+        Evaluation(spec.classes, scored, truth, table, unreadable, skipped, spec.verdicts(table)) for table in tables
+    ]
 
 
 def _scoring_through(front_end: FrontEnd, model: KeywordModel) -> Callable[[Float32], Float32]:

@@ -6,8 +6,8 @@ import pytest
 
 from frontend_dsp import FrontEnd, make_config
 from service.audio.dataset import list_clips, read_clips
-from service.convert.identification.identify import Request, identify
-from service.convert.identification.label_order import best_reading, name_outputs
+from service.convert.identification.identify import Request, identify, shortfall
+from service.convert.identification.label_order import best_reading, name_outputs, read_with
 from service.convert.importing.plain_graph import PlainGraph
 from service.measure.evaluation.clips import evaluate
 from service.models.graph_builder import GraphBuilder, float_tensor
@@ -105,3 +105,12 @@ def test_a_single_other_word_does_not_become_a_keyword():
     labels, notes = name_outputs(reading, ["cat", "no", "yes"], np.bincount(words), np.eye(4)[3], np.eye(4)[0])
     assert labels == ("_unknown_", "no", "yes", "_silence_")
     assert "--labels" in notes[0]
+
+
+def test_a_model_of_few_words_among_many_others_is_judged_by_its_classes():
+    words, mapping = np.repeat(np.arange(12), 10), np.array([0, 1, *[2] * 10])
+    perfect, mute = (
+        read_with(np.eye(3, dtype=np.float32)[heard], words, mapping, 2) for heard in (mapping[words], [2] * 120)
+    )
+    assert (shortfall(perfect, 0.6), mute.accuracy) == ("", pytest.approx(10 / 12))
+    assert "catches 33% of each class" in shortfall(mute, 0.6)

@@ -9,6 +9,7 @@ from frontend_dsp import make_config
 from frontend_dsp.arrays import to_int16
 from service.errors import ModelError
 from service.models.formats import open_model_file
+from service.samples.quality import ask_model, disagreement
 from tests.rigs import command
 from tests.rigs.needs import library
 from tests.rigs.talk import spoken
@@ -96,3 +97,10 @@ def test_a_published_word_is_scored_as_by_pymicro_wakeword():
     (event,) = kwscope.detect(audio, rate=RATE, model=model)
     assert (event.label, event.time) == ("Alexa", pytest.approx((480 + 160 * first_above) / RATE))
     assert event.score == pytest.approx(averages[first_above], abs=0.02)
+
+
+def test_a_lone_word_is_not_heard_in_every_sample(folder):
+    model = opened(folder, MANIFEST)
+    other, late = (ask_model(model, tune(*words), RATE) for words in (["low"], ["low", "high"]))
+    assert (other.label, late.label) == ("_unknown_", "High")
+    assert disagreement(model, late, "cat")
