@@ -76,7 +76,8 @@ def _after_earlier_audio(config, pcm):
 
 
 def _every_second_frame(config, pcm):
-    return FrontEnd(config.replace(frame_step=config.frame_step // 2)).clip(pcm)[::2]
+    faster = config.replace(frame_step=config.frame_step // 2, micro_output="raw")
+    return features_of(config, FrontEnd(faster).clip(pcm)[::2].astype(int))
 
 
 def _int8(convert):

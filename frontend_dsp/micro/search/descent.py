@@ -108,11 +108,30 @@ class Descent:
         if guess.uses("noise_smoothing_bits") and not (guess.reset_frames or guess.restart_samples):
             yield self._with_noise(now)
         # Settings that make up for one another are found only together.
-        together = self._pruned(self._fitted(now, numbers))
-        changed = together.guess.differences(self._anchor)
-        yield self._rounded(self._fitted(together, [name for name in numbers if name in changed]))
+        yield self._rounded(self._with_fewest_numbers(self._fitted(now, numbers)))
+        if guess.uses("noise_even_smoothing") and (halved := self._tried(guess, moves.every_second_frame(guess))):
+            halved = self._rounded(self._with_fewest_numbers(self._fitted(halved, list(moves.SMOOTHING_KEYS))))
+            # It mimics any smoothing, so it counts only if it settles the matter.
+            yield halved if halved.is_exact else now
         for name, trial in coarse.items():
             yield self._rounded(self._fitted(trial, [name]))
+
+    def _with_fewest_numbers(self, now: Trial) -> Trial:
+        """Puts back each number that the others can make up for, the least needed first."""
+
+        def put_back(name: str) -> Trial | None:
+            return self._tried(now.guess, {name: self._anchor.value(name)})
+
+        moved = [name for name in now.guess.differences(self._anchor) if name in moves.NUMBERS]
+        needs = {name: trial.fit.error for name in moved if (trial := put_back(name))}
+        for name in sorted(needs, key=needs.__getitem__):
+            others = [other for other in moved if other != name]
+            if (trial := put_back(name)) and trial.fit.error > _CLEAR_GAIN * now.fit.error:
+                trial = self._fitted(trial, others)
+            if not trial or trial.fit.error > _CLEAR_GAIN * now.fit.error:
+                break
+            now, moved = trial, others
+        return self._fitted(now, moved)
 
     def _with_noise(self, now: Trial) -> Trial:
         """A scale that was fitted to the wrong state may be none at all."""

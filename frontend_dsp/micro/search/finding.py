@@ -25,6 +25,7 @@ _FRAMES_SEARCHED = 200
 _FEWEST_FRAMES_A_CLIP = 49
 # Of the values' spread. Gain control amplifies the FFT's rounding in near silence, where it must not hide a fault.
 _MOST_ROUNDING = 0.02
+_LEFT_BY_FITTED_NOISE = 0.01
 _NEARLY_EXACT = 0.002
 
 
@@ -64,6 +65,8 @@ class Finder:
 
     def passes(self, account: Account) -> bool:
         if account.is_exact:
+            return True
+        if account.guess.noise is not None and account.fit.error <= _LEFT_BY_FITTED_NOISE:
             return True
         rounding = np.abs(self.rounding(account)).mean() / self.trials.spread
         return bool(account.fit.error <= TOLERANCE * min(rounding, _MOST_ROUNDING))

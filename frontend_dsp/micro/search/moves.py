@@ -15,6 +15,7 @@ from frontend_dsp.micro.search.trials import Fit, Trials
 
 Family = list[dict[str, Any]]
 
+SMOOTHING_KEYS = ("noise_even_smoothing", "noise_odd_smoothing")
 _SMOOTHINGS = (0.001, 0.004, 0.01, 0.015, 0.025, 0.04, 0.06, 0.1, 0.15, 0.25, 0.5, 1.0)
 NUMBERS: dict[str, tuple[float, ...]] = {
     "noise_min_signal": (0.0, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75),
@@ -104,6 +105,12 @@ def resets(trials: Trials, guess: Guess, fit: Fit) -> Iterator[Family]:
     yield [cleared | {"reset_frames": period} for period in dict.fromkeys(periods) if 0 < period < n_frames]
     if config.frame_step % 2 == 0:
         yield [cleared | {"keep_every": 2, "lag": lag} for lag in (guess.lag, config.frame_step // 2)]
+
+
+def every_second_frame(guess: Guess) -> dict[str, Any]:
+    """Doubled smoothing looks much the same, so whatever was fitted is halved."""
+    halved = {name: guess.value(name) / 2 for name in SMOOTHING_KEYS if guess.keep_every == 1}
+    return {"keep_every": 2 if guess.config.frame_step % 2 == 0 else 1, **halved}
 
 
 def framings(trials: Trials, guess: Guess) -> Iterator[Family]:
