@@ -102,6 +102,8 @@ def _print_result(result: dict[str, Any]) -> None:
     say(f"\nAccuracy {result['accuracy']:.2%} on {result['clips']} clips (95% interval {low:.1%} to {high:.1%}).")
     if board := result["board"]:
         ways = (f"in {board['dtype']}", "in float32")
+        if board["dtype"] == "float32":
+            ways = ("as the board computes it", "on the host")
         if "config" in board:
             ways = (f"on an emulated board with {board['config']}", "on the training's features")
         say(

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +23,7 @@ _COEFFICIENTS = (10, 13, 40, 12, 20, 16, 24, 26, 30, 32, 39, 64, 80)
 _BAND_COUNTS = (40, 26, 23, 20, 32, 64, 80, 128)
 _LOW_EDGES = (20, 0, 60, 125, 300)
 _HIGH_EDGES = (4000, 3800, 6000, 7600)
+_WHOLE_FRONT_END_WEIGHT = 10
 _FRAMES_TRIED_FIRST = 4
 _FEWEST_LOG_MEL_BANDS = 16
 _DELTA_METHODS = ("regression", "savgol", "kaldi")
@@ -93,9 +93,10 @@ class Candidate:
         convention = CONVENTIONS[self.preset]
         own, sizes = convention.own, PRESETS[convention.preset].frame_and_step_ms
         if convention.is_log_mel_only and sizes:  # A whole front end, which few change.
-            theirs = (sizes[0] * self.sample_rate / 1000, own["fmin"], own.get("fmax", self.sample_rate / 2))
-            changed = map(operator.ne, (self.frame_size, self.fmin, self.fmax), theirs)
-            return sum([*changed, self.other_sample_units, bool(self.normalisation)])
+            frame_ms, step_ms = (1000 * size / self.sample_rate for size in (self.frame_size, self.frame_step))
+            changes = [frame_ms != sizes[0], step_ms not in (sizes[1], 10, 20), self.other_sample_units]
+            changes += [self.fmin != own["fmin"], self.fmax != own.get("fmax", self.sample_rate / 2)]
+            return _WHOLE_FRONT_END_WEIGHT * sum(changes) + bool(self.normalisation)
         return sum(
             [
                 convention.is_rare,
