@@ -11,7 +11,7 @@ _MARKS = {
     "an image": rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef\xfe]|GIF8[79]a|RIFF....WEBP|II\*\0\x08\0|MM\0\*\0\0"
     rb"|BM....\0{4}..\0\0[\x0c\x28\x6c\x7c]\0{3}|....ftyp(?:heic|avif|mif1)",
     AUDIO: rb"RIF[FX]|RF64|riff\.|fLaC|OggS|FORM....(?:AIF|8SVX|16SV)|\.snd|caff|NIST_1A|ID3[\2-\4]\0"
-    rb"|....ftyp|\x1aE\xdf\xa3|#!AMR|0&\xb2u\x8ef",
+    rb"|....ftyp|\x1aE\xdf\xa3|#!AMR|0&\xb2u\x8ef|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]..\0{9,34}(?:Xing|Info)",
     "a compressed archive": rb"\x1f\x8b\x08[\0-\x1f]|BZh[1-9]1AY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc\xaf|Rar!\x1a|\x04\"M\x18",
     "a zip archive": rb"PK\x03\x04|PK\x05\x06",
     "a tar archive": rb".{257}ustar",

@@ -106,6 +106,10 @@ def _without_labels(rows: dict[int, list[float | None]], header: list[str]) -> d
     width = _usual_width(rows.values())
     full = [row for row in rows.values() if len(row) == width]
     dropped = {column for column in range(width) if all(row[column] is None for row in full)}
+    # A prefix of an unknown kind may hold a time before its last word, as in "1520 ms:".
+    for column in range(max((column for column in dropped if column < width / 2), default=0)) if len(full) > 4 else ():
+        if (np.diff(np.array([row[column] for row in full], np.float64)) >= 0).all():
+            dropped.add(column)
     for column in sorted(set(range(width)) - dropped) if len(full) > 4 else ():
         steps = np.diff(np.array([row[column] for row in full], np.float64))
         if width - len(dropped) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.02, atol=0):

@@ -27,6 +27,11 @@ _WIDEST_FRAME = 128
 
 def read_raw(data: bytes, raw_type: str | None, expected_size: int) -> tuple[Float64, str]:
     """The values and their type, which without `raw_type` is told from them and from the `expected_size`."""
+    if raw_type is None and len(data) >= _FEWEST_BYTES_JUDGED and data.count(data[0]) == len(data):
+        raise DumpError(
+            f"it is not a dump of features: every byte is {data[0]:#04x}, as in memory that was never written; "
+            "dump it after the front end has run, or give --raw-type if that is the right value"
+        )
     # Bytes that have wrapped many times look random too, so stating their type lets them pass.
     if (raw_type is None or _width(raw_type) > 1) and _is_random(data):
         raise DumpError(

@@ -170,3 +170,26 @@ def test_random_bytes_are_no_dump(size):
 
 def test_bytes_that_wrap_pass_once_their_type_is_stated():
     assert parsed(np.random.default_rng(0).bytes(490), raw_type="uint8").values.size == 490
+
+
+@pytest.mark.parametrize("form", ["commas", "spaces", "column"])
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        *(f"{escape}[0;32mI (512) kws::fe: {{}}{escape}[0m" for escape in ("", "^[", "\u241b")),
+        *("[Tue Mar  4 12:01:02.345 2031] {}", "[01:02.345] {}", "[512 ms] {}", "<inf> [  0 main] kws: {}"),
+    ],
+)
+def test_colours_that_a_monitor_spells_out_and_other_clocks_cost_no_value(prefix, form):
+    np.testing.assert_array_equal(parsed("\n".join(map(prefix.format, FORMS[form]))).values.ravel(), VALUES.ravel())
+
+
+def test_an_uneven_time_in_an_unknown_prefix_is_no_coefficient():
+    text = "".join(f"{100 + number**2} ms: {row}\n" for number, row in enumerate(rows(" ")))
+    np.testing.assert_array_equal(parsed(text).values, VALUES)
+
+
+@pytest.mark.parametrize("content", [bytes(1960), b"\xff" * 1960, b"\xff\xf3\x88\xc4" + bytes(9) + b"Xing" + FLOATS])
+def test_unwritten_memory_and_an_untagged_mp3_are_no_dumps(content):
+    with pytest.raises(KwscopeError, match="not a dump"):
+        parsed(content)
