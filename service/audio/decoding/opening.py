@@ -10,7 +10,7 @@ from service.audio.decoding.bare import BARE_SUFFIXES, HOW_TO_STATE, BarePcm
 from service.audio.decoding.decoder import Decoder, Unusable, truncated
 from service.audio.decoding.sndfile import PLACEHOLDER_SIZE, SndfileDecoder, UnknownFormat
 from service.audio.decoding.streams import Mp3, after_id3, find_mp3, ogg_ending
-from service.audio.decoding.wav import WavData, find_wav_data
+from service.audio.decoding.wav import WavData, find_wav_data, with_true_size
 
 Warn = Callable[[str], None]
 """Is given a predicate, which awaits the file's name."""
@@ -75,7 +75,10 @@ def _mended_wav(raw: BinaryIO, wav: WavData, warn: Warn) -> Decoder:
         raise truncated("it has a header but no samples")
     whole = wav.true_bytes - wav.true_bytes % wav.frame_bytes
     length = None if wav.is_compressed else whole // wav.frame_bytes
-    decoder = _ffmpeg(raw, "wav", wav.start + whole, length, ignore_length="1")
+    if wav.order == "big":  # FFmpeg takes these samples for little-endian ones.
+        decoder: Decoder = SndfileDecoder(io.BytesIO(with_true_size(raw, wav)), b"")
+    else:
+        decoder = _ffmpeg(raw, "wav", wav.start + whole, length, ignore_length="1")
     if wav.stated_bytes < PLACEHOLDER_SIZE:
         stated, true = (
             f"{count:,} bytes ({count / wav.bytes_a_second:.2f} s)" for count in (wav.stated_bytes, wav.true_bytes)

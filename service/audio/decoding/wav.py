@@ -11,9 +11,12 @@ _MOST_CHUNKS = 1000
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 # What editors and taggers put behind the audio. Samples may look like a chunk, but hardly like one of these.
 _KNOWN_TAIL = re.compile(rb"LIST|id3 |ID3[ \2-\4]|cue |smpl|bext|iXML|_PMX|JUNK|PEAK|APETAGEX")
+# Less than a sector of erased flash, or a line of text.
+_JUNK_TAIL = re.compile(rb"\xff{1,4096}|[ -~\r\n]{0,200}\n")
 _ID3V1_BYTES = 128
 _TAIL_SEARCHED = 1 << 20
 _MOST_PADDING = 4096
+_LARGEST_SIZE = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class WavData:
     bytes_a_second: int
     frame_bytes: int
     is_compressed: bool
+    order: ByteOrder
 
 
 def find_wav_data(file: BinaryIO, head: bytes, size: int) -> WavData | None:
@@ -42,14 +46,24 @@ def find_wav_data(file: BinaryIO, head: bytes, size: int) -> WavData | None:
             channels, rate, frame_bytes, bits = (
                 int.from_bytes(form[first:end], order) for first, end in ((2, 4), (4, 8), (12, 14), (14, 16))
             )
+            frame_bytes = frame_bytes or channels * bits // 8
             is_compressed = frame_bytes != channels * bits // 8
             bytes_a_second = int.from_bytes(form[8:12], order) if is_compressed else rate * frame_bytes
             if not (frame_bytes and bytes_a_second):
                 break
             true = _audio_end(file, position, position + stated, size, order) - position
-            return WavData(position, stated, true, bytes_a_second, frame_bytes, is_compressed)
+            return WavData(position, stated, true, bytes_a_second, frame_bytes, is_compressed, order)
         position += stated + stated % 2
     return None
+
+
+def with_true_size(file: BinaryIO, wav: WavData) -> bytes:
+    """The file up to the end of its audio, under a header that holds."""
+    file.seek(0)
+    content = bytearray(file.read(wav.start + min(wav.true_bytes, _LARGEST_SIZE - wav.start)))
+    content[4:8] = (len(content) - 8).to_bytes(4, wav.order)
+    content[wav.start - 4 : wav.start] = (len(content) - wav.start).to_bytes(4, wav.order)
+    return bytes(content)
 
 
 def _chunk_at(file: BinaryIO, position: int, order: ByteOrder) -> tuple[bytes, int]:
@@ -68,7 +82,12 @@ def _audio_end(file: BinaryIO, start: int, stated_end: int, size: int, order: By
         # Not every writer pads an odd size.
         for end in {stated_end, stated_end + (stated_end - start) % 2}:
             file.seek(end)
-            if _KNOWN_TAIL.match(file.read(8)) or _only_chunks_follow(file, end, size, order):
+            tail = file.read(_MOST_PADDING + 1)
+            if _KNOWN_TAIL.match(tail) or _JUNK_TAIL.fullmatch(tail) or _only_chunks_follow(file, end, size, order):
+                return stated_end
+            # Whatever follows it: editors pad their own chunks in their own ways.
+            name, length = _chunk_at(file, end, order)
+            if name.isalpha() and 0 < length <= size - end - 8:
                 return stated_end
     first = max(start, size - _TAIL_SEARCHED)
     file.seek(first)

@@ -277,3 +277,21 @@ def test_damage_gives_audio_or_a_message(whole_files, which, place, junk):
     data[place : place + len(junk)] = junk
     with contextlib.suppress(AudioError):
         assert np.isfinite(read(bytes(data))[0]).all()
+
+
+@pytest.mark.parametrize("tail", [b"\xff" * 468, b"\n", b"Made with Rec 1.0\r\n", b"AFAn\3\0\0\0abcFLLR\2\0\0\0xy"])
+def test_junk_behind_a_right_size_is_no_audio(tail):
+    samples, warning = read(encode_wav(NOISE, 16000) + tail)
+    assert (len(samples), warning) == (len(NOISE), "")
+
+
+def test_a_big_endian_wav_with_no_size_keeps_its_byte_order():
+    whole = saved(NOISE, "WAV", "PCM_16", endian="BIG")
+    samples, warning = read(whole[:40] + bytes(4) + whole[44:])
+    np.testing.assert_array_equal(samples, read(whole)[0])
+    assert "the header is wrong" in warning
+
+
+def test_a_wav_with_half_its_size_and_no_frame_size_is_read_to_its_end():
+    wav = stating(encode_wav(NOISE, 16000), 8000)
+    assert len(read(wav[:32] + bytes(2) + wav[34:])[0]) == len(NOISE)
