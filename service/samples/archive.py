@@ -17,6 +17,8 @@ from service.output_files import cannot_write, check_writable, new_draft, patien
 
 MAX_FILE_BYTES = 256_000_000
 MAX_FILES = 500_000
+ASIDE = ".lost_audio"
+"""An export within an export, of clips that must not be trained on. Loaders pass over a hidden folder."""
 _PIECE_BYTES = 1 << 20
 _UTF8_NAMES = 0x800
 _ENTRY_MARK = b"PK\x01\x02"
@@ -156,7 +158,7 @@ def _folder_readers(root: Path) -> Readers:
 
 
 def _is_hidden(name: str) -> bool:
-    return (name.startswith(".") and name != "..") or name == "__MACOSX"
+    return (name.startswith(".") and name not in ("..", ASIDE)) or name == "__MACOSX"
 
 
 def _member_path(member: zipfile.ZipInfo) -> PurePosixPath:

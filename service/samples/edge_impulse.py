@@ -36,7 +36,9 @@ class Acquisition:
 
 def is_sample(content: bytes) -> bool:
     """Other JSON lies about in datasets too."""
-    return b"payload" in content and b"interval_ms" in content
+    encoding = json.detect_encoding(content).removesuffix("-sig")
+    text = content.decode(encoding, "replace")
+    return "payload" in text and "interval_ms" in text
 
 
 def read_acquisition(content: bytes, suffix: str) -> Acquisition:

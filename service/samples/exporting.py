@@ -1,6 +1,7 @@
 """Exports for other tools. Planning checks everything; the audio is read as the files are written."""
 
 import io
+import itertools
 import json
 import re
 from collections import Counter
@@ -16,7 +17,7 @@ from service.errors import DatasetError
 from service.models.keyword_model import KeywordModel
 from service.models.windowed import WindowedModel, require_front_end
 from service.samples import manifests, pulp
-from service.samples.archive import File
+from service.samples.archive import ASIDE, File
 from service.samples.export_plan import Contents, Export, ExportOptions, Format, Names, stem_of
 from service.samples.manifests import Entry
 from service.samples.names import name_key
@@ -39,10 +40,17 @@ def plan_export(store: SampleStore, selection: Selection, model: KeywordModel, o
         raise KwscopeError("missing files cannot be exported; put them back first")
     found, away = store.find(selection)[::-1], store.count(replace(selection, missing=True))
     samples = [sample for sample in found if "lost_audio" not in sample.flags or selection.flag == "lost_audio"]
+    if found and not samples:
+        raise DatasetError(
+            f"all {len(found)} such samples have lost audio; --flag lost_audio exports them all the same"
+        )
     if not samples:
         fix = f"the files of {away} are missing" if away else "record or import some, or check --data"
         raise DatasetError(f"there are no such samples in {store.root} to export; {fix}")
-    warnings = [f"{len(found) - len(samples)} samples with lost audio are left out"] * (len(samples) < len(found))
+    lost = [sample for sample in found if "lost_audio" in sample.flags] if len(samples) < len(found) else []
+    aside = [] if options.format in ("pulp", "odda") else lost
+    kept = f" of the dataset; they lie in {ASIDE}/, from which an import takes them" if aside else ""
+    warnings = [f"{len(lost)} samples with lost audio are left out{kept}"] * bool(lost)
     warnings += [f"{away} samples whose files are missing are left out"] * bool(away)
     if guessed := sum(sample.labelled_by == "model" for sample in samples):
         warnings.append(f"{guessed} samples are model-labelled, and no person has confirmed them")
@@ -59,6 +67,10 @@ def plan_export(store: SampleStore, selection: Selection, model: KeywordModel, o
         else:
             plan = {"speech-commands": _speech_commands, "edge-impulse": _edge_impulse, "npz": _features}
             export = plan[options.format](store, samples, splits, model, options)
+    if aside:
+        entries = _by_label(aside, {sample.id: sample.split for sample in aside})
+        files = Contents(store, entries, options).files(model.sample_rate)
+        export.files = itertools.chain(export.files, ((f"{ASIDE}/{name}", content) for name, content in files))
     export.warnings = warnings + export.warnings
     return export
 
@@ -131,7 +143,8 @@ def _features(
         raise DatasetError(f"features are of clips, and there are only {NOISE} and {TALK} recordings; record words")
     windowed = require_front_end(model, "an export of features")
     entries = _by_label(clips, splits)
-    return Export(entries, _feature_files(Contents(store, entries, options), len(entries), windowed))
+    warnings = [f"{len(samples) - len(clips)} recordings of noise or talk are left out"] * (len(clips) < len(samples))
+    return Export(entries, _feature_files(Contents(store, entries, options), len(entries), windowed), warnings)
 
 
 def _feature_files(contents: Contents, most: int, model: WindowedModel) -> Iterator[File]:

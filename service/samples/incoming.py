@@ -93,7 +93,7 @@ def _label(place: Place, said: Facts, options: ImportOptions) -> tuple[str | Non
     if place.is_guess and not is_stated and not _is_as_stated(label, said):
         return label, "unknown"
     if manifests.is_exported(said) and "table_label" in said and not _is_as_stated(label, said):
-        return label, "person"  # It was moved by hand.
+        return label, "person"  # It was moved or edited by hand.
     return label, _LABELLERS.get(said.get("labelled_by", "").lower(), "unknown")
 
 

@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from service.models.labels import is_keyword
 from service.samples import manifests
 from service.samples.archive import Readers
 from service.samples.manifests import Facts, path_key
-from service.samples.names import name_key
+from service.samples.names import name_key, portable
+from service.samples.pulp import WAV_FOLDER
+from service.samples.sample import SPLITS
 
 
 class MatchedFacts:
@@ -49,6 +52,8 @@ class MatchedFacts:
         for path, said in labelled.items():
             if manifests.is_exported(said) or len(in_folder[path.parent]) > 1 or not path.parent.name:
                 said.setdefault("label", said["table_label"])
+            if manifests.is_exported(said) and (exported := _label_before_an_edit(said)):
+                said["table_label"] = exported
 
     def _match_lists(self, readers: Readers, paths: Sequence[PurePosixPath]) -> None:
         exact, alike = {path_key(path): path for path in paths}, defaultdict(list)
@@ -62,6 +67,13 @@ class MatchedFacts:
                 self._listed |= dict.fromkeys(matches, split)
             elif key not in self._spare_rows:
                 self._spare_entries, self._spare_entry = self._spare_entries + 1, self._spare_entry or key
+
+
+def _label_before_an_edit(said: Facts) -> str | None:
+    """The row's other facts are of the label that named its folder. Some formats have folders that name none."""
+    folder, slash, _ = said.get("path", "").partition("/")
+    is_label = slash and is_keyword(folder) and folder not in (*SPLITS, WAV_FOLDER)
+    return folder if is_label and name_key(folder) != name_key(portable(said["table_label"])) else None
 
 
 def _stem(key: str) -> str:

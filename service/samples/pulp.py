@@ -28,7 +28,7 @@ WORDS = ("yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go")
 """In the firmware's order, from class 2."""
 _FIRST_CLASS = 2
 _TRAINING_EACH = 10
-_WAV_FOLDER = "wavsrc"
+WAV_FOLDER = "wavsrc"
 
 
 def training_set(store: SampleStore, samples: list[Sample], splits: dict[int, str], options: ExportOptions) -> Export:
@@ -79,12 +79,12 @@ def on_device_set(store: SampleStore, samples: list[Sample], options: ExportOpti
         training = [clip for clip in clips if clip is not test][:_TRAINING_EACH]
         for number, clip in enumerate([*training, test]):
             split = "testing" if clip is test else "training"
-            entries.append((names.free(f"{_WAV_FOLDER}/{word}_{split}_{number % _TRAINING_EACH}"), clip, split))
+            entries.append((names.free(f"{WAV_FOLDER}/{word}_{split}_{number % _TRAINING_EACH}"), clip, split))
     headers = _headers(entries, options.destination)
     flagged = sum(bool(clip.flags) for _, clip, _ in entries)
     warnings = [f"{flagged} flagged clips were needed to fill the set"] * bool(flagged)
     noises = [noise for noise in by_word[NOISE].values() if noise.seconds >= 1]
-    entries += [(f"{_WAV_FOLDER}/noise.wav", noise, "") for noise in noises[:1]]
+    entries += [(f"{WAV_FOLDER}/noise.wav", noise, "") for noise in noises[:1]]
     files = Contents(store, entries, options).files(RATE, length=RATE)
     return Export(entries, itertools.chain(files, headers), warnings)
 

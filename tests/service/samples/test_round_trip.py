@@ -14,7 +14,7 @@ from service.samples.archive import write_archive, zipped
 from service.samples.exporting import ExportOptions, plan_export
 from service.samples.importing import ImportOptions, import_samples
 from service.samples.pulp import WORDS
-from service.samples.sample import NOISE, TALK, Origin, Selection
+from service.samples.sample import NOISE, TALK, Flag, Origin, Selection
 from service.samples.store import SampleStore
 from tests.rigs.sample_audio import RATE, TESTER, TRAINER, hiss, new, spoken_yes, wav, word
 
@@ -163,3 +163,18 @@ def test_a_download_ends_whole_while_samples_are_relabelled_replaced_and_erased(
     other, report = imported(content)
     assert sorted((one.label, one.digest) for one in other.find(ALL)) == sorted(("yes", s.digest) for s in samples[:4])
     assert report.warnings == []
+
+
+@pytest.mark.parametrize("form", ["speech-commands", "edge-impulse", "npz"])
+def test_a_clip_with_lost_audio_comes_back_too(store, model, export, imported, form):
+    store.add([new(), new("up", TESTER, 1, flags=Flag.lost_audio, board_features=np.ones((2, 2), np.float32))], model)
+    other, report = imported(export(form, "out.zip"))
+    assert (everything(other), report.warnings) == (everything(store), [])
+
+
+def test_a_label_that_was_edited_in_the_table_is_a_persons_and_is_judged_afresh(store, model, export, imported):
+    store.add([new("no", audio=spoken_yes()), new(None, audio=spoken_yes() / 2)], model)
+    table = export() / "metadata.csv"
+    table.write_text(table.read_text().replace("wav,yes,", "wav,up,").replace("wav,no,", "wav,yes,"))
+    found = sorted((one.label, one.labelled_by, one.flags) for one in imported(table.parent)[0].find(ALL))
+    assert found == [("up", "person", ["model_disagrees"]), ("yes", "person", [])]
