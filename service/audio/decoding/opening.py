@@ -9,7 +9,7 @@ from frontend_dsp.file_kinds import AUDIO, kind_of
 from service.audio.decoding.bare import BARE_SUFFIXES, HOW_TO_STATE, BarePcm
 from service.audio.decoding.decoder import Decoder, Unusable, truncated
 from service.audio.decoding.sndfile import PLACEHOLDER_SIZE, SndfileDecoder, UnknownFormat
-from service.audio.decoding.streams import Mp3, after_id3, find_mp3, ogg_ending
+from service.audio.decoding.streams import Mp3, after_id3, find_mp3, is_chained_ogg, ogg_ending
 from service.audio.decoding.wav import WavData, find_wav_data, with_true_size
 
 Warn = Callable[[str], None]
@@ -40,6 +40,8 @@ def open_decoder(raw: BinaryIO, suffix: str, pcm: BarePcm | None, warn: Warn) ->
         if ending == "cut":
             raise truncated("it is cut short in the middle of a page")
         warn("lacks its closing page, so it may be cut short; if its end matters, copy it again")
+    if head.startswith(b"OggS") and is_chained_ogg(raw, head, size):
+        warn("holds several streams, and only the first is read; give the recordings as separate files")
     if kind is None and pcm:
         return _bare(raw, size, pcm, warn)
     if kind is None and suffix in BARE_SUFFIXES:

@@ -20,6 +20,7 @@ _ID3V1_BYTES = 128
 _LONGEST_OGG_PAGE = 65307
 _OGG_HEADER_BYTES = 27
 _OGG_LAST_PAGE = 4
+_OGG_SERIAL = slice(14, 18)
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,20 @@ def _walk(data: bytes, position: int) -> tuple[int, int]:
     return count, position
 
 
-def ogg_ending(file: BinaryIO, size: int) -> Literal["whole", "unmarked", "cut"]:
-    """Of its last page. A recorder that is stopped may leave that complete, but not marked as the last."""
+def _last_ogg_page(file: BinaryIO, size: int) -> bytes:
     file.seek(max(0, size - _LONGEST_OGG_PAGE - _ID3V1_BYTES))
     tail = file.read()
-    page = tail[tail.rfind(b"OggS\0") :]
+    return tail[tail.rfind(b"OggS\0") :]
+
+
+def is_chained_ogg(file: BinaryIO, head: bytes, size: int) -> bool:
+    """Whether it ends in another stream than it starts with, as files that were joined do."""
+    return _last_ogg_page(file, size)[_OGG_SERIAL] != head[_OGG_SERIAL]
+
+
+def ogg_ending(file: BinaryIO, size: int) -> Literal["whole", "unmarked", "cut"]:
+    """Of its last page. A recorder that is stopped may leave that complete, but not marked as the last."""
+    page = _last_ogg_page(file, size)
     if len(page) < _OGG_HEADER_BYTES:
         return "cut"
     body = _OGG_HEADER_BYTES + page[_OGG_HEADER_BYTES - 1]

@@ -295,3 +295,8 @@ def test_a_big_endian_wav_with_no_size_keeps_its_byte_order():
 def test_a_wav_with_half_its_size_and_no_frame_size_is_read_to_its_end():
     wav = stating(encode_wav(NOISE, 16000), 8000)
     assert len(read(wav[:32] + bytes(2) + wav[34:])[0]) == len(NOISE)
+
+
+def test_ogg_files_that_were_joined_say_that_only_the_first_is_read(tmp_path):
+    first, second = (recorded(tmp_path / name, "ogg", "libopus", 48000).read_bytes() for name in "ab")
+    assert (read(first)[1], "only the first is read" in read(first + second)[1]) == ("", True)
