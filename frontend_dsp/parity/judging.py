@@ -24,6 +24,8 @@ FLOAT32_NOISE = 10 ** (-85 / 20)
 _RESAMPLER_NOISE = 10 ** (-45 / 20)
 _MOST_RESAMPLER_NOISE = 10 ** (-25 / 20)
 _SMALLEST_RATE_CHANGE = 0.002
+# In units of a dump's rounding noise, 16 steps. Modulo a shorter span, any values would pass.
+_SHORTEST_SPAN = 55
 # What the kernels make of digital silence.
 _FIXED_POINT_FLOORS = {"fix16": 2.0**-55, "fix32_scal": 2.0**-39}
 _USUAL_NOISE = {"float16": 10 ** (-55 / 20), "bfloat16": 10 ** (-38 / 20)}
@@ -117,6 +119,9 @@ def judge(
         except ConfigError:  # The SDK's kernels cannot compute it, so there is nothing to emulate.
             noise = float(np.hypot(noise, signal * _USUAL_NOISE.get(config.dtype, _USUAL_FIXED_POINT_NOISE)))
     errors = [apart(other, reference) for reference in references]
+    span = (config.output_max or 0) - (config.output_min or 0)
+    if config.output_overflow == "wrap" and span < _SHORTEST_SPAN * stored_noise:
+        errors = [rms((other - reference)[counted]) for reference in references]
     nearest = int(np.argmin(errors))
     difference = unwrapped(config, np.where(np.isfinite(other), other, np.nan) - references[nearest])
     return Judgement(host, difference, nearest == 2, signal, errors[nearest], noise, float_noise)

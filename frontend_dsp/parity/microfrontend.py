@@ -28,6 +28,8 @@ _ALTERNATIVES = {"log_shift": ("arithmetic",), "frame_size": ("window",), "dc_no
 _OTHER_KIND = ("arithmetic", "mel", "log")
 # Of the values' spread: what a scale that was fitted leaves.
 _ONLY_DIGITS = 5e-4
+# Values that are nearly all alike pass as almost any float front end.
+_LEAST_FLOAT_DB = 20
 _BUILDS = {
     "cmsis": "Its FFT rounds as CMSIS-DSP's arm_rfft_q15 does, as on MLTK's boards; that is no fault.",
     "kiss": "Its FFT rounds as the microfrontend's own does; that is no fault.",
@@ -63,7 +65,7 @@ def against_microfrontend(
     # Without its state it is so near a log-mel that only its roundings tell them apart.
     if not (found and (found.is_exact or found.guess.uses("noise_smoothing_bits"))):
         floats = _in_floats(config, ours.n_mels, as_floats)
-        if floats and floats.config:
+        if floats and floats.config and (floats.explained_db or floats.snr_db) > _LEAST_FLOAT_DB:
             causes = (_other_kind(config, floats.config, subject),)
             explained = floats.explained_db or floats.snr_db
             said = replace(diagnosis, causes=causes, notes=floats.notes, warnings=floats.warnings)

@@ -213,8 +213,9 @@ def test_a_value_that_is_not_a_number_never_matches():
 
 @pytest.mark.parametrize("preset", STATELESS_PRESETS)
 def test_the_searchs_cached_stages_equal_the_front_end(preset):
-    changes = {"n_fft": 1024, "frame_offset": -50, "output_scale": 2, "output_step": 0}
+    changes = {"n_fft": 1024, "frame_offset": -50, "output_step": 0}
     config = make_config({**SETTINGS, "preset": preset, **changes})
+    config = config.replace(output_scale=config.output_scale * 1.1)
     expected = FrontEnd(config).clip(SPEECH)
     frames = np.arange(len(expected))
     assert snr_db(expected, Trials(SPEECH[None], 16000, 0 * frames, frames).features(settings_of(config))) > 100
