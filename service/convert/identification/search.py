@@ -18,7 +18,7 @@ _FINALISTS = 12
 _PRESETS_REFINED = 3
 _REFINING_PASSES = 3
 # Below this, the rarer front ends are worth their time.
-_ACCURACY_TO_STOP = 0.85
+_RECALL_TO_STOP = 0.8
 # In standard errors. Hundreds of variations are tried, so a small lead is mostly luck.
 _LEAD_TO_CHANGE = 2.5
 _LEAD_TO_BREAK_A_TIE = 2.5
@@ -46,7 +46,7 @@ class Search:
     def run(self, usual: list[Candidate]) -> list[Ranked]:
         """The best candidate of each preset, best first."""
         trials = self._explore(usual, "Trying presets")
-        if not trials or _best_first(trials)[0].reading.accuracy < _ACCURACY_TO_STOP:
+        if not trials or _best_first(trials)[0].reading.mean_recall < _RECALL_TO_STOP:
             trials += self._explore(list(dict.fromkeys(self._space.unusual())), "Trying rarer front ends")
         # Sizes that one preset found may suit another better still.
         leader = _best_first(trials)[0].candidate

@@ -1,5 +1,6 @@
 """Running a graph on labelled clips under one candidate after another."""
 
+import contextlib
 import dataclasses
 import math
 from collections import defaultdict
@@ -22,6 +23,7 @@ from service.models.spec import InputSpec, OutputSpec
 from service.models.windowed import WindowedModel
 
 _FEWEST_CLIPS = 10
+_MOST_SATURATED = 0.25
 _CLIPS_FOR_STATISTICS = 120
 
 
@@ -127,10 +129,7 @@ class CandidateRunner:
         scores = self._scores.get(candidate, np.zeros((0, self.n_outputs), np.float32))
         if len(scores) < len(words):
             features = self.features(candidate, len(scores), len(words))
-            try:
-                more = self.model(candidate).scores(features)
-            except ModelError:  # Features far from its training may overflow it.
-                more = np.full((len(features), self.n_outputs), 1 / self.n_outputs, np.float32)
+            more = self._scores_of(candidate, features)
             scores = self._scores[candidate] = np.concatenate([scores, more])
         scores, n_words = scores[: len(words)], len(self.clips.vocabulary)
         if self.n_outputs == 1:
@@ -138,3 +137,18 @@ class CandidateRunner:
         if self._known_outputs is not None:
             return Trial(candidate, read_with(scores, words, self._known_outputs))
         return Trial(candidate, (lone_word_reading if self.n_outputs == 1 else best_reading)(scores, words, n_words))
+
+    def _scores_of(self, candidate: Candidate, features: Float32) -> Float32:
+        """Features far from its training may overflow a network, and then score as a guess would."""
+        if not self._saturates(candidate, features):
+            with contextlib.suppress(ModelError):
+                return self.model(candidate).scores(features)
+        return np.full((len(features), self.n_outputs), 1 / max(2, self.n_outputs), np.float32)
+
+    def _saturates(self, candidate: Candidate, features: Float32) -> bool:
+        """A converter chooses the input's range to hold the training's features."""
+        if not self._plain.input_quantisation:
+            return False
+        limits = np.iinfo(self._plain.network.input_dtype)
+        values = features / candidate.scaling.scale + candidate.scaling.zero_point
+        return bool(np.mean((values < limits.min - 1) | (values > limits.max + 1)) > _MOST_SATURATED)
