@@ -39,7 +39,7 @@ RELATED = {
     "pcen": (LOG_MEL, pcen(0.05), "depend on earlier frames"),
     "fast pcen": (LOG_MEL, pcen(0.3), "depend on earlier frames"),
     "pcen against mfcc": (CONFIG, pcen(0.1), "depend on earlier frames"),
-    "cepstrum of pcen": (CONFIG, cepstrum(pcen(0.1)), "depend on earlier frames"),
+    "cepstrum of pcen": (CONFIG, cepstrum(pcen(0.1)), "do follow this audio"),
     "gain control": (
         CONFIG,
         cepstrum(BANDS - np.log(running(ENERGIES.sum(axis=1, keepdims=True), 0.2))),
