@@ -19,8 +19,8 @@ def _of_rebuild(store: SampleStore) -> str | None:
             return (
                 f"the catalogue {reason}, and was rebuilt from the files on "
                 f"{time.strftime('%Y-%m-%d at %H:%M', time.localtime(when))}. The samples were given new ids, "
-                "and lost their devices, board features and who labelled them; importing an earlier export brings "
-                "those back"
+                "and lost their devices, board features, who labelled them and what the model heard; importing an "
+                "earlier export brings those back"
             )
     return None
 

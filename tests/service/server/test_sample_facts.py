@@ -110,6 +110,7 @@ def test_a_rebuild_while_serving_is_announced_and_an_old_id_is_not_found(server)
     (server.data / "catalogue.sqlite").unlink()
     wait_until(lambda: listed(server, speaker="survivor"))
     assert "was rebuilt" in warnings(server)
+    assert "what the model heard" in warnings(server)
     assert {server.http.delete(f"/api/samples/{old}").status_code for old in range(sample["id"] + 1)} == {404}
 
 
