@@ -124,6 +124,13 @@ def test_keys_act_on_the_chosen_cut_and_on_saved_samples_only_from_their_list(pa
     expect(cuts(page)).to_have_count(3)
 
 
+def test_enter_ends_a_label_so_that_the_next_key_is_not_typed_into_it(page, five_words):
+    cut_file(page, five_words, "yes, no, up")
+    expect(cuts(page)).to_have_count(5)
+    page.keyboard.type("lgo\njlstop\njd")
+    assert [field.input_value() for field in cuts(page).get_by_label("Label").all()] == ["go", "stop", "yes", "no"]
+
+
 def test_edits_outlive_a_reload(page, server, five_words):
     cut_file(page, five_words, "yes, no, up", "Ana")
     cuts(page).nth(1).get_by_label("Leave the cut out").click()

@@ -63,6 +63,10 @@ export function cutEditor(take, envelope, { words = [], saved, single = false, f
       if (step) move(cut, cut.start + step * (event.shiftKey ? 10 : 1));
     };
     const time = h("button.quiet.value", { title: "← and → move the cut; with Shift, faster", onkeydown });
+    // Enter gives the keys back to the cuts. With `single` it submits the form around them.
+    label.onkeydown = ({ key, isComposing }) => {
+      if (key === "Enter" && !isComposing && !single) time.focus();
+    };
     const leave = !single && iconButton("close", "Leave the cut out", () => leaveOut(cut));
     const note = h("span.note");
     // Scrolling the list would move a button from under the pointer.
