@@ -84,6 +84,19 @@ def test_a_refusal_ends_with_the_job_that_caused_it(server, page, probe_features
     assert page.locator(".progress").text_content() == ""
 
 
+def test_a_drop_does_not_overtake_a_comparison_that_is_being_sent(page, probe_features, tmp_path):
+    for name in ("slow", "hasty"):
+        np.save(tmp_path / f"{name}.npy", probe_features)
+    held = []
+    page.route("**/api/parity/dump?name=slow*", lambda route: held.append(route))
+    give(page, tmp_path / "slow.npy")
+    give(page, tmp_path / "hasty.npy")
+    expect(page.locator(".progress.bad")).to_contain_text("is being sent", timeout=10_000)
+    wait_until(lambda: page.title() and held)[0].continue_()
+    expect_match(page, "slow.npy")
+    assert page.locator(".progress").text_content() == ""
+
+
 def test_a_mismatch_of_layout_alone_does_not_blame_the_arithmetic(page, probe_features, tmp_path):
     np.save(tmp_path / "fewer.npy", probe_features[:, :10])
     give(page, tmp_path / "fewer.npy")

@@ -64,11 +64,13 @@ function create() {
   }
 
   async function start(path, body) {
+    // A drop passes the disabled buttons, and its verdict would give way to that of the earlier request.
+    if (isSending) return putAside("another comparison is being sent; wait for it");
     isSending = true;
     putAside("");
     await request("POST", path, body).then(load, fail);
     isSending = false;
-    show();
+    return show();
   }
 
   onStatus(show);
