@@ -186,7 +186,7 @@ def test_a_drop_that_cannot_be_used_says_so_and_keeps_the_page(server, page, tmp
 def test_bare_pcm_plays_once_its_rate_and_type_are_stated(server, page, tmp_path):
     np.column_stack([BURST, BURST]).astype("<f4").tofile(tmp_path / "take.RAW")
     drop(page, shutil.copy(tmp_path / "take.RAW", tmp_path / "take.dat"))
-    expect(page.locator(".notice")).to_contain_text("end its name in .pcm", timeout=10_000)
+    expect(page.locator(".notice")).to_contain_text("if it is bare PCM, end its name in .pcm", timeout=10_000)
     drop(page, tmp_path / "take.RAW")
     dialog = page.get_by_role("dialog", name="Bare PCM")
     dialog.get_by_label("Sample rate").fill(str(RATE), timeout=10_000)

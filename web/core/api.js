@@ -31,7 +31,10 @@ export async function respond(method, path, body, options = {}) {
 
 /** The page asks for what those flags state; see audio/files.js. */
 export const withoutPcmFlags = (text) =>
-  text.replace(/state its rate and type, as in --pcm-rate[^)]*\)/, "end its name in .pcm and choose it again");
+  text.replace(
+    /(name it on the command line and )?state its rate and type, as in --pcm-rate[^)]*\)/,
+    "end its name in .pcm and choose it again",
+  );
 
 const isReadable = (blob) =>
   blob
