@@ -78,6 +78,7 @@ def test_keys_claim_nothing_while_the_server_is_down_and_flags_that_win_say_so(b
         expect(page.locator(".notice.error").first).to_contain_text("does not answer")
         assert page.locator(".notice.info").count() == 0
         expect(slider(page, "Gain")).to_have_value("-2")
+        assert page.locator(".notice.error").count() == 1
 
         write_loudness_model(model, ["_silence_", "hush", "bang"])
         with serve(*flags, "--port", old.port, "--source", "none", "--gain", 6) as new:

@@ -8,7 +8,7 @@ import { state } from "./state.js";
 const SHOWN_MS = { info: 4000, error: 15000 };
 const MOST_NOTICES = 3;
 
-/** A passing message. It replaces an earlier one with the same `key`. */
+/** A passing message. It replaces an earlier one with the same `key` or text. */
 export function notify(text, { kind = "info", key = text } = {}) {
   const list = document.getElementById("notices");
   const notice = h(
@@ -17,7 +17,7 @@ export function notify(text, { kind = "info", key = text } = {}) {
     h("span", {}, text),
     iconButton("close", "Dismiss", () => notice.remove()),
   );
-  [...list.children].find((other) => other.dataset.key === key)?.remove();
+  for (const other of [...list.children]) if (other.dataset.key === key || other.textContent === text) other.remove();
   list.append(notice);
   if (list.children.length > MOST_NOTICES) list.firstChild.remove();
   setTimeout(() => notice.remove(), SHOWN_MS[kind]);
