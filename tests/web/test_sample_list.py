@@ -105,6 +105,8 @@ def test_missing_files_are_told_of_listed_and_forgotten_only_when_asked(page, se
     (server.data / stored(server, label="up")[0]["path"]).unlink()
     button(page, "Rescan").click()
     expect(page.get_by_role("list", name="Warnings")).to_contain_text("missing")
+    page.set_viewport_size({"width": 1366, "height": 650})
+    expect(panel(page, "Samples").get_by_text("1 file missing")).to_be_in_viewport(timeout=10_000)
     expect(labels(page)).to_have_count(3)
     page.get_by_label("Filter by quality").select_option("missing=true")
     expect(labels(page)).to_have_text(["up"])
@@ -114,6 +116,7 @@ def test_missing_files_are_told_of_listed_and_forgotten_only_when_asked(page, se
     button(page, "Forget").click()
     assert len(stored(server, missing=True)) == 1
     button(page, "Forget for good").click()
+    expect(page.get_by_text("1 file missing")).to_be_hidden()
     expect(labels(page)).to_have_count(0)
 
 

@@ -10,7 +10,7 @@ import { actionBar } from "./actions.js";
 import { qualityBadges } from "./fields.js";
 import { filter, filterBar } from "./filter.js";
 import { addCollectKey } from "./keys.js";
-import { audioOf, labelName } from "./samples.js";
+import { audioOf, counted, labelName } from "./samples.js";
 
 const PAGE_SIZE = 100;
 const SCANNING_MS = 1500;
@@ -27,6 +27,8 @@ export function listPanel() {
     onkeydown,
   });
   const [empty, range] = [h("p.hint.nothing"), h("span.value")];
+  // The full warning stands below the list, which on a laptop is out of sight.
+  const missing = h("span.badge.bad", { hidden: true });
   const [newer, older] = [iconButton("back", "Newer", () => turn(-1)), iconButton("next", "Older", () => turn(1))];
   for (const button of [newer, older]) button.dataset.repeats = "";
   const chosen = () => (ticked.size ? samples.filter(({ id }) => ticked.has(id)) : samples.slice(cursor, cursor + 1));
@@ -138,5 +140,9 @@ export function listPanel() {
     load();
   });
   on("samples", () => currentPath() === "collect" && load());
-  return card("samples", "Samples", [range, newer, older], filterBar(), actions.element, list, empty);
+  on("summary", ({ counts }) => {
+    missing.hidden = !counts.missing;
+    setText(missing, counts.missing ? `${counted(counts.missing, "file")} missing` : "");
+  });
+  return card("samples", "Samples", [missing, range, newer, older], filterBar(), actions.element, list, empty);
 }
