@@ -18,16 +18,16 @@ _EXACTLY_TIMED = ("mov", "matroska")
 _SLACK_SECONDS = 0.25
 
 
-class _UpTo:
-    """A file without what follows its audio."""
+class _Span:
+    """A file without the tags around its audio."""
 
-    def __init__(self, file: BinaryIO, end: int) -> None:
-        self._file, self._end, self._position = file, end, 0
+    def __init__(self, file: BinaryIO, start: int, end: int) -> None:
+        self._file, self._start, self._end, self._position = file, start, end - start, 0
 
     def read(self, size: int) -> bytes:
         if not 0 <= self._position < self._end:
             return b""
-        self._file.seek(self._position)
+        self._file.seek(self._start + self._position)
         data = self._file.read(min(size, self._end - self._position))
         self._position += len(data)
         return data
@@ -42,12 +42,23 @@ class _UpTo:
 
 class FfmpegDecoder:
     def __init__(
-        self, raw: BinaryIO, demuxer: str, end: int, *, length: int | None = None, **demuxer_options: str
+        self,
+        raw: BinaryIO,
+        demuxer: str,
+        end: int,
+        *,
+        start: int = 0,
+        length: int | None = None,
+        is_cut: bool = False,
+        **demuxer_options: str,
     ) -> None:
-        """`demuxer` is always named: left to guess, FFmpeg would follow playlists. It reads `raw` up to `end`."""
+        """`demuxer` is always named: left to guess, FFmpeg would follow playlists.
+
+        It reads `raw` from `start` to `end`. What a file that `is_cut` states of its length is passed over.
+        """
         try:
             self._container = av.open(
-                _UpTo(raw, end), "r", demuxer, {**_CONFINED, **demuxer_options}, metadata_errors="ignore"
+                _Span(raw, start, end), "r", demuxer, {**_CONFINED, **demuxer_options}, metadata_errors="ignore"
             )
         except av.FFmpegError:
             raise truncated("its header or index is missing or broken, as when a recorder is cut off") from None
@@ -65,7 +76,7 @@ class FfmpegDecoder:
             raise
         self._decoded = itertools.chain([first], decoded)
         self.rate: int = first.sample_rate
-        stated = self._stated_seconds() if demuxer in _EXACTLY_TIMED else None
+        stated = self._stated_seconds() if demuxer in _EXACTLY_TIMED and not is_cut else None
         self.length = round(stated * self.rate) if stated else length
 
     def _stated_seconds(self) -> float | None:

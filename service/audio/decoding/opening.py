@@ -3,13 +3,14 @@
 import io
 import re
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from frontend_dsp.file_kinds import AUDIO, kind_of
 from service.audio.decoding.bare import BARE_SUFFIXES, HOW_TO_STATE, BarePcm
 from service.audio.decoding.decoder import Decoder, Unusable, truncated
 from service.audio.decoding.sndfile import PLACEHOLDER_SIZE, SndfileDecoder, UnknownFormat
-from service.audio.decoding.streams import Mp3, after_id3, find_mp3, is_chained_ogg, ogg_ending
+from service.audio.decoding.streams import Mp3, after_id3, ends_in_a_fragment, find_mp3, is_chained_ogg, ogg_ending
+from service.audio.decoding.understated import find_understated_size
 from service.audio.decoding.wav import WavData, find_wav_data, with_true_size
 
 Warn = Callable[[str], None]
@@ -29,13 +30,22 @@ def open_decoder(raw: BinaryIO, suffix: str, pcm: BarePcm | None, warn: Warn) ->
         raise Unusable("is empty (0 bytes); record or copy it again")
     if (kind := kind_of(head)) not in (None, AUDIO):
         raise Unusable(f"is not audio but {kind}; give a recording")
-    if (wav := find_wav_data(raw, head, size)) and wav.true_bytes != wav.stated_bytes:
-        return _mended_wav(raw, wav, warn)
     start = after_id3(head)
+    # libsndfile miscounts the bytes behind a tag.
+    if (wav := find_wav_data(raw, start, size)) and (start or wav.true_bytes != wav.stated_bytes):
+        return _mended_wav(raw, wav, size, warn)
+    if field := find_understated_size(raw, head, size):
+        decoder = _sndfile(io.BytesIO(field.mended(raw)))
+        warn(_wrong_size(field.stated_bytes, field.true_bytes))
+        return decoder
     if mp3 := find_mp3(raw, start, size):
         return _mp3(raw, head, size, mp3, warn)
     if demuxer := _demuxer(raw, head, start):
-        return _ffmpeg(raw, demuxer, size)
+        is_cut = demuxer == "mov" and ends_in_a_fragment(raw, size)
+        decoder = _ffmpeg(raw, demuxer, size, is_cut=is_cut)
+        if is_cut:
+            warn("is cut short in the middle of a fragment; if its end matters, copy it again")
+        return decoder
     if head.startswith(b"OggS") and (ending := ogg_ending(raw, size)) != "whole":
         if ending == "cut":
             raise truncated("it is cut short in the middle of a page")
@@ -66,30 +76,44 @@ def _demuxer(raw: BinaryIO, head: bytes, start: int) -> str | None:
     return next((name for name, mark in _DEMUXERS.items() if re.match(mark, head, re.DOTALL)), None)
 
 
-def _ffmpeg(raw: BinaryIO, demuxer: str, end: int, length: int | None = None, **options: str) -> Decoder:
+def _ffmpeg(raw: BinaryIO, demuxer: str, end: int, length: int | None = None, **options: Any) -> Decoder:
     from service.audio.decoding.ffmpeg import FfmpegDecoder  # Loading it would slow every command's start.
 
     return FfmpegDecoder(raw, demuxer, end, length=length, **options)
 
 
-def _mended_wav(raw: BinaryIO, wav: WavData, warn: Warn) -> Decoder:
+def _sndfile(raw: BinaryIO) -> Decoder:
+    """For a file whose header has been recognised."""
+    try:
+        return SndfileDecoder(raw, b"")
+    except UnknownFormat as reason:
+        raise Unusable(f"is damaged, or of a kind that cannot be read ({reason}); convert it to WAV or FLAC") from None
+
+
+def _mended_wav(raw: BinaryIO, wav: WavData, size: int, warn: Warn) -> Decoder:
     if wav.true_bytes < wav.frame_bytes:
         raise truncated("it has a header but no samples")
-    whole = wav.true_bytes - wav.true_bytes % wav.frame_bytes
-    length = None if wav.is_compressed else whole // wav.frame_bytes
-    if wav.order == "big":  # FFmpeg takes these samples for little-endian ones.
-        decoder: Decoder = SndfileDecoder(io.BytesIO(with_true_size(raw, wav)), b"")
+    is_placeholder = wav.stated_bytes >= PLACEHOLDER_SIZE
+    if wav.is_compressed and is_placeholder and not wav.header_start and wav.start + wav.true_bytes == size:
+        decoder = _sndfile(raw)
+    elif wav.is_compressed or wav.order == "big":  # FFmpeg gets G.721 and big-endian samples wrong.
+        decoder = _sndfile(io.BytesIO(with_true_size(raw, wav)))
     else:
-        decoder = _ffmpeg(raw, "wav", wav.start + whole, length, ignore_length="1")
-    if wav.stated_bytes < PLACEHOLDER_SIZE:
-        stated, true = (
-            f"{count:,} bytes ({count / wav.bytes_a_second:.2f} s)" for count in (wav.stated_bytes, wav.true_bytes)
-        )
-        cause = (
-            "the header is wrong" if wav.stated_bytes < wav.true_bytes else "it is truncated, or the header is wrong"
-        )
-        warn(f"holds {true} of audio, but its header states {stated}: {cause}. It is read to its end")
+        length = wav.true_bytes // wav.frame_bytes
+        end = wav.start + length * wav.frame_bytes
+        decoder = _ffmpeg(raw, "wav", end, length, start=wav.header_start, ignore_length="1")
+    if wav.stated_bytes != wav.true_bytes and not is_placeholder:
+        warn(_wrong_size(wav.stated_bytes, wav.true_bytes, wav.bytes_a_second))
     return decoder
+
+
+def _wrong_size(stated_bytes: int, true_bytes: int, bytes_a_second: int | None = None) -> str:
+    stated, true = (
+        f"{count:,} bytes" + (f" ({count / bytes_a_second:.2f} s)" if bytes_a_second else "")
+        for count in (stated_bytes, true_bytes)
+    )
+    cause = "the header is wrong" if stated_bytes < true_bytes else "it is truncated, or the header is wrong"
+    return f"holds {true} of audio, but its header states {stated}: {cause}. It is read to its end"
 
 
 def _mp3(raw: BinaryIO, head: bytes, size: int, mp3: Mp3, warn: Warn) -> Decoder:

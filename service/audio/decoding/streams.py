@@ -1,4 +1,4 @@
-"""Whether an MP3 or Ogg stream is whole. Their decoders stop at a cut without a word."""
+"""Whether an MP3, Ogg or fragmented MP4 stream is whole. Their decoders stop at a cut without a word."""
 
 import re
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ _LONGEST_OGG_PAGE = 65307
 _OGG_HEADER_BYTES = 27
 _OGG_LAST_PAGE = 4
 _OGG_SERIAL = slice(14, 18)
+_MOST_BOXES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -93,3 +94,21 @@ def ogg_ending(file: BinaryIO, size: int) -> Literal["whole", "unmarked", "cut"]
     if len(page) < body + sum(page[_OGG_HEADER_BYTES:body]):
         return "cut"
     return "whole" if page[5] & _OGG_LAST_PAGE else "unmarked"
+
+
+def ends_in_a_fragment(file: BinaryIO, size: int) -> bool:
+    """Of an MP4 file. One in fragments states no length but each fragment's own."""
+    position, name, is_fragmented = 0, b"", False
+    for _ in range(_MOST_BOXES):
+        if position >= size:
+            return is_fragmented and (name == b"moof" or (position > size and name != b"mfra"))
+        file.seek(position)
+        header = file.read(16)
+        if len(header) < 8:
+            return is_fragmented
+        name, length = header[4:8], int.from_bytes(header[:4])
+        if (length := int.from_bytes(header[8:]) if length == 1 else length) < 8 or not name.isalnum():
+            break  # A last box may state no size, and a tag or padding may follow.
+        is_fragmented |= name == b"moof"
+        position += length
+    return False

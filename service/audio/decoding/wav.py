@@ -1,26 +1,18 @@
 """Where a WAV file's audio really ends. Firmware often writes the header's size wrongly, or never."""
 
-import re
 from dataclasses import dataclass
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
-ByteOrder = Literal["little", "big"]
+from service.audio.decoding.chunks import MOST_CHUNKS, ByteOrder, audio_end, chunk_at
 
-_ORDERS: dict[bytes, ByteOrder] = {b"RIFF": "little", b"RIFX": "big"}
-_MOST_CHUNKS = 1000
-_CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
-# What editors and taggers put behind the audio. Samples may look like a chunk, but hardly like one of these.
-_KNOWN_TAIL = re.compile(rb"LIST|id3 |ID3[ \2-\4]|cue |smpl|bext|iXML|_PMX|JUNK|PEAK|APETAGEX")
-# Less than a sector of erased flash, or a line of text.
-_JUNK_TAIL = re.compile(rb"\xff{1,4096}|[ -~\r\n]{0,200}\n")
-_ID3V1_BYTES = 128
-_TAIL_SEARCHED = 1 << 20
-_MOST_PADDING = 4096
+_ORDERS: dict[bytes, ByteOrder] = {b"RIFF": "little", b"RIFX": "big", b"RF64": "little"}
 _LARGEST_SIZE = 2**32 - 1
 
 
 @dataclass(frozen=True)
 class WavData:
+    header_start: int
+    """Behind any tag."""
     start: int
     stated_bytes: int
     true_bytes: int
@@ -30,19 +22,24 @@ class WavData:
     order: ByteOrder
 
 
-def find_wav_data(file: BinaryIO, head: bytes, size: int) -> WavData | None:
+def find_wav_data(file: BinaryIO, header_start: int, size: int) -> WavData | None:
     """None for another kind of file, or one whose chunks lead to no audio."""
+    file.seek(header_start)
+    head = file.read(12)
     if (order := _ORDERS.get(head[:4])) is None or head[8:12] != b"WAVE":
         return None
-    position, form = 12, b""
-    for _ in range(_MOST_CHUNKS):
-        name, stated = _chunk_at(file, position, order)
+    position, form, long_size = header_start + 12, b"", None
+    for _ in range(MOST_CHUNKS):
+        name, stated = chunk_at(file, position, order)
         position += 8
         if position > size:
             break
         if name == b"fmt ":
             form = file.read(16)
+        elif name == b"ds64" and head.startswith(b"RF64"):
+            long_size = int.from_bytes(file.read(16)[8:], order)
         elif name == b"data":
+            stated = stated if long_size is None else long_size
             channels, rate, frame_bytes, bits = (
                 int.from_bytes(form[first:end], order) for first, end in ((2, 4), (4, 8), (12, 14), (14, 16))
             )
@@ -51,60 +48,19 @@ def find_wav_data(file: BinaryIO, head: bytes, size: int) -> WavData | None:
             bytes_a_second = int.from_bytes(form[8:12], order) if is_compressed else rate * frame_bytes
             if not (frame_bytes and bytes_a_second):
                 break
-            true = _audio_end(file, position, position + stated, size, order) - position
-            return WavData(position, stated, true, bytes_a_second, frame_bytes, is_compressed, order)
+            true = audio_end(file, position, position + stated, size, order) - position
+            if long_size is not None and true < stated:
+                break  # A cut RF64 file is left to libsndfile, and refused.
+            return WavData(header_start, position, stated, true, bytes_a_second, frame_bytes, is_compressed, order)
         position += stated + stated % 2
     return None
 
 
 def with_true_size(file: BinaryIO, wav: WavData) -> bytes:
-    """The file up to the end of its audio, under a header that holds."""
-    file.seek(0)
-    content = bytearray(file.read(wav.start + min(wav.true_bytes, _LARGEST_SIZE - wav.start)))
-    content[4:8] = (len(content) - 8).to_bytes(4, wav.order)
-    content[wav.start - 4 : wav.start] = (len(content) - wav.start).to_bytes(4, wav.order)
+    """The file up to the end of its audio, under a plain header that holds."""
+    file.seek(wav.header_start)
+    header_bytes = wav.start - wav.header_start
+    content = bytearray(file.read(min(header_bytes + wav.true_bytes, _LARGEST_SIZE)))
+    content[:8] = (b"RIFX" if wav.order == "big" else b"RIFF") + (len(content) - 8).to_bytes(4, wav.order)
+    content[header_bytes - 4 : header_bytes] = (len(content) - header_bytes).to_bytes(4, wav.order)
     return bytes(content)
-
-
-def _chunk_at(file: BinaryIO, position: int, order: ByteOrder) -> tuple[bytes, int]:
-    file.seek(position)
-    header = file.read(8)
-    return header[:4], int.from_bytes(header[4:], order)
-
-
-def _audio_end(file: BinaryIO, start: int, stated_end: int, size: int, order: ByteOrder) -> int:
-    if stated_end == size:
-        return size
-    file.seek(max(start, size - _ID3V1_BYTES))
-    if size - start >= _ID3V1_BYTES and file.read(3) == b"TAG":
-        size -= _ID3V1_BYTES
-    if stated_end <= size:
-        # Not every writer pads an odd size.
-        for end in {stated_end, stated_end + (stated_end - start) % 2}:
-            file.seek(end)
-            tail = file.read(_MOST_PADDING + 1)
-            if _KNOWN_TAIL.match(tail) or _JUNK_TAIL.fullmatch(tail) or _only_chunks_follow(file, end, size, order):
-                return stated_end
-            # Whatever follows it: editors pad their own chunks in their own ways.
-            name, length = _chunk_at(file, end, order)
-            if name.isalpha() and 0 < length <= size - end - 8:
-                return stated_end
-    first = max(start, size - _TAIL_SEARCHED)
-    file.seek(first)
-    for _, found in zip(range(_MOST_CHUNKS), _KNOWN_TAIL.finditer(file.read(size - first)), strict=False):
-        if _only_chunks_follow(file, first + found.start(), size, order):
-            return first + found.start()
-    return size
-
-
-def _only_chunks_follow(file: BinaryIO, position: int, size: int, order: ByteOrder) -> bool:
-    """Up to the file's end, or to the zeros that fill its last sector."""
-    for _ in range(_MOST_CHUNKS):
-        file.seek(position)
-        if size - position <= _MOST_PADDING and not any(file.read(max(0, size - position))):
-            return True
-        name, length = _chunk_at(file, position, order)
-        if not _CHUNK_NAME.fullmatch(name) or position + 8 + length > size:
-            return False
-        position += 8 + length + length % 2
-    return False

@@ -99,6 +99,72 @@ def test_every_kind_of_wav_survives_a_header_that_was_never_finished(subtype, ch
     np.testing.assert_allclose(read(stating(whole, 0))[0][:7999], expected, atol=1e-7)
 
 
+SIZE_FIELDS = {
+    "RF64": (b"ds64", 16, "<Q"),
+    "AIFF": (b"SSND", 4, ">I"),
+    "AU": (b".snd", 8, ">I"),
+    "CAF": (b"data", 4, ">Q"),
+}
+ID3 = b"ID3\3\0\0\0\0\x10\0" + bytes(2048)
+
+
+@pytest.mark.parametrize("size", [8, 8008])
+@pytest.mark.parametrize("container", SIZE_FIELDS)
+def test_other_formats_that_understate_are_read_to_their_end(container, size):
+    content, (mark, offset, form) = bytearray(saved(NOISE, container)), SIZE_FIELDS[container]
+    struct.pack_into(form, content, content.index(mark) + offset, size)
+    samples, warning = read(bytes(content))
+    np.testing.assert_array_equal(samples, NOISE)
+    assert "the header is wrong" in warning
+
+
+@pytest.mark.parametrize("subtype", ["PCM_24", "ULAW", "FLOAT"])
+@pytest.mark.parametrize(
+    ("container", "tail"),
+    [
+        *((container, b"") for container in SIZE_FIELDS),
+        ("RF64", LIST),
+        ("AIFF", b"(c) \0\0\0\2me"),
+        ("CAF", b"info" + struct.pack(">QI", 12, 1) + b"title\0a\0"),
+    ],
+)
+def test_other_formats_with_a_true_size_draw_no_warning(container, tail, subtype):
+    whole = saved(NOISE[:7999], container, subtype)
+    samples, warning = read(whole + tail)
+    assert (len(samples), warning) == (soundfile.info(io.BytesIO(whole)).frames, "")
+
+
+@pytest.mark.parametrize("size", [0, 8000, 16000, 32000])
+def test_a_wav_behind_a_tag_is_read_whole(tmp_path, size):
+    (tmp_path / "a.wav").write_bytes(ID3 + stating(encode_wav(NOISE, 16000), size))
+    samples, warning = read(tmp_path / "a.wav")
+    np.testing.assert_array_equal(samples, NOISE)
+    assert bool(warning) == (size != 16000)
+
+
+@pytest.mark.parametrize("front", [b"", ID3], ids=["plain", "tagged"])
+@pytest.mark.parametrize("size", [0, 1000, 10**6, 0x7FFFF000])
+@pytest.mark.parametrize("subtype", ["G721_32", "IMA_ADPCM", "MS_ADPCM", "GSM610", "NMS_ADPCM_32"])
+def test_a_compressed_wav_with_a_wrong_size_decodes_as_with_the_right_one(subtype, size, front):
+    whole = saved(NOISE, "WAV", subtype)
+    samples, warning = read(front + stating(whole, size))
+    np.testing.assert_array_equal(samples[: len(NOISE)], read(whole)[0][: len(NOISE)])
+    assert bool(warning) == (size <= 10**6)
+
+
+def test_a_fragmented_m4a_that_is_cut_is_read_with_a_warning(tmp_path):
+    whole = recorded(
+        tmp_path / "a.m4a", "ipod", "aac", 16000, movflags="empty_moov", frag_duration="500000"
+    ).read_bytes()
+    expected, warning = read(whole)
+    assert not warning
+    last = whole.rindex(b"moof") - 4
+    for end in (len(whole) // 3, len(whole) // 2, last - 1, last + 3, last + 30, whole.rindex(b"mdat") - 4):
+        samples, warning = read(whole[:end])
+        np.testing.assert_allclose(samples[:8000], expected[:8000])
+        assert "cut short" in warning, end
+
+
 def test_a_cut_wav_gives_its_whole_samples():
     samples, warning = read(encode_wav(NOISE, 16000)[: 44 + 9001])
     np.testing.assert_array_equal(samples, NOISE[:4500])
