@@ -22,7 +22,7 @@ _NOT_DATA = re.compile(r"\s*(//|#(?!n/a|[a-z/0]+[!?]))|\W*(grand )?(total|sum|me
 _TEXT_THEN_NUMBER = re.compile(r".*(?:[ >|=)]|\D:)(\S+)")
 _ODDLY_SIGNED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-?")
 _BRACKETS = str.maketrans("[]{}", "    ")
-_WIDEST_FRAME = 256
+_NARROWEST_FRAME, _WIDEST_FRAME = 5, 256
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def _runs(rows: dict[int, list[float]], lines: list[str], expected_size: int) ->
     goes_on = 0 < len(rows.get(last, ())) < width and _label_of(lines[last - 1]) == _label_of(lines[last - 2])
     _check_other_lines({number: row for number, row in rows.items() if not (goes_on and number == last)}, lines, full)
     kept, warnings = [rows[number] for number in full], []
-    if goes_on and _is_cut(len(full), width, len(rows[last]), expected_size):
+    if goes_on and _is_cut(np.array(kept), len(rows[last]), expected_size):
         warnings.append(
             f"The dump is cut short: line {last} has {len(rows[last])} of a row's {width} values, and is left out."
         )
@@ -158,9 +158,18 @@ def _label_of(line: str) -> str:
     return re.sub(r"[\W\d]", "", match[0]) if (match := _ROW_LABEL.match(line)) else ""
 
 
-def _is_cut(n_rows: int, width: int, spare: int, expected_size: int) -> bool:
+def _is_cut(rows: Float64, spare: int, expected_size: int) -> bool:
     """Rows that fit the expected size are frames. Others may be the lines of one list, whose last is short."""
-    return expected_size > 0 and expected_size % width == 0 and n_rows * width + spare != expected_size
+    width, size, values = rows.shape[1], rows.size + spare, np.nan_to_num(rows.ravel(), posinf=0, neginf=0)
+    if not expected_size or expected_size % width or size == expected_size:
+        return False
+
+    def change(step: int) -> float:
+        return float(np.abs(values[step:] - values[:-step]).mean())
+
+    # A line's width may fit by chance. Then the values fill frames of another, and change less from one to the next.
+    others = range(_NARROWEST_FRAME, min(_WIDEST_FRAME + 1, rows.size // 2) if len(rows) > 1 else 0)
+    return not any(change(other) < change(width) for other in others if not (size % other or expected_size % other))
 
 
 def _check_other_lines(rows: dict[int, list[float]], lines: list[str], full: list[int]) -> None:

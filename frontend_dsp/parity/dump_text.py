@@ -25,18 +25,22 @@ _LAST_NUMBER = re.compile(r"(?<=[\s,;=])(?:[-+]|[-+]?\d+(?:\.\d*)?(?:e[-+]?\d*)?
 _DECIMAL = re.compile(r"\d\.\d+(?:e[-+]?\d+)?", re.IGNORECASE)
 # What stands before it is a number or an index, not a log's text.
 _GOES_ON = re.compile(r"(?:\d[,;\s]+|\] ?= ?)\Z")
-_NUMBERS_COMPARED = 20
+# A printer that leaves out last zeros may go for twenty numbers without doing so.
+_FEWEST_COMPARED, _MOST_COMPARED = 20, 200
+_NEARLY_ALL = 0.95
 _TYPE_LETTERS = 60
 
 
 def read_blocks(text: str, expected_size: int = 0) -> Blocks:
     """`expected_size` tells a row that is cut from the last line of a wrapped list."""
     text = plainly_spelt(without_prefixes(within_line_limit(text)))
-    text, fragment = _without_a_cut_number(text)
-    blocks = {
-        name: [Printout(values) for values in arrays]
-        for name, arrays in (_assignments(text) or _c_arrays(text)).items()
-    } or {"table": read_tables(text, expected_size)}
+    rest, fragment = _without_a_cut_number(text)
+    # Many printers write zero alone without decimals.
+    if fragment == "0":
+        blocks = _blocks(text, expected_size)
+        if any(printouts[-1].values.size >= _NEARLY_ALL * expected_size for printouts in blocks.values()):
+            return blocks
+    blocks = _blocks(rest, expected_size)
     if fragment:
         warning = f"The dump is cut short inside its last number, {quote(fragment)}, which is left out."
         for printouts in blocks.values():
@@ -44,13 +48,20 @@ def read_blocks(text: str, expected_size: int = 0) -> Blocks:
     return blocks
 
 
+def _blocks(text: str, expected_size: int) -> Blocks:
+    return {
+        name: [Printout(values) for values in arrays]
+        for name, arrays in (_assignments(text) or _c_arrays(text)).items()
+    } or {"table": read_tables(text, expected_size)}
+
+
 def _without_a_cut_number(text: str) -> tuple[str, str]:
     """The text stops in a number that is no number, or lacks decimals that all before it have."""
     if not (last := _LAST_NUMBER.search(text[-80:])):
         return text, ""
     rest, fragment = text[: -len(last[0])], last[0]
-    forms = [_form(number) for number in _DECIMAL.findall(rest[-1000:])[-_NUMBERS_COMPARED:]]
-    is_uniform = len(forms) == _NUMBERS_COMPARED and len(set(forms)) == 1
+    forms = [_form(number) for number in _DECIMAL.findall(rest[-10_000:])[-_MOST_COMPARED:]]
+    is_uniform = len(forms) >= _FEWEST_COMPARED and len(set(forms)) == 1
     is_shorter = is_uniform and _form(fragment) < forms[0] and _GOES_ON.search(rest[-80:])
     return (
         (rest, fragment)

@@ -91,11 +91,27 @@ def test_a_list_of_assignments_cut_in_a_number_loses_that_number():
     assert dump.values.size == 489 and "cut short" in dump.warnings[0]
 
 
-@pytest.mark.parametrize("width", [8, 12, 16])
-def test_the_short_last_line_of_a_wrapped_list_is_no_cut(width):
-    flat = VALUES.ravel()
+@pytest.mark.parametrize("frames", [48, 49])
+def test_a_last_value_of_a_bare_zero_is_no_cut(frames):
+    values = VALUES[:frames].copy()
+    values[-1, -1] = 0
+    dump = parsed("\n".join(rows(values=values)).removesuffix(".000"))
+    assert (dump.values.tolist(), dump.warnings) == (values.tolist(), ())
+
+
+def test_a_last_value_is_no_cut_where_others_lack_their_last_zeros_too():
+    values = VALUES.copy()
+    values[-3:], values[-1, -1] = (values[-3:].round(2) + 0.001).round(3), 1.5
+    dump = parsed("\n".join(",".join(map(str, row)) for row in values.tolist()))
+    assert (dump.values.tolist(), dump.warnings) == (values.tolist(), ())
+
+
+@pytest.mark.parametrize("frames", [47, 48, 49, 50])
+@pytest.mark.parametrize("width", [7, 8, 12, 14, 16, 35])
+def test_the_short_last_line_of_a_wrapped_list_is_no_cut(width, frames):
+    flat = np.resize(VALUES, frames * 10)
     dump = parsed("\n".join(rows(values=[flat[start : start + width] for start in range(0, flat.size, width)])))
-    assert (dump.values.tolist(), dump.warnings) == (flat.tolist(), ())
+    assert (dump.values.ravel().tolist(), dump.warnings) == (flat.tolist(), ())
 
 
 @pytest.mark.parametrize(
