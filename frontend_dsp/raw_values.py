@@ -23,6 +23,7 @@ _FEWEST_BYTES_JUDGED = 200
 _UNEVEN = 60
 _BYTES_COMPARED = 20_000
 _WIDEST_FRAME = 128
+_FEWEST_SAMPLES = 2000
 
 
 def read_raw(data: bytes, raw_type: str | None, expected_size: int) -> tuple[Float64, str]:
@@ -94,6 +95,8 @@ def _random_bits(name: str, values: Float64) -> float:
         # The logarithm of silence may be infinite, but in 16 bits that is more often an integer's pattern.
         if name == "float16" and not np.isfinite(others).all():
             return math.inf
+        if name != "float16" and _is_full_scale_audio(others):
+            return share
         # Most patterns of 16 bits are moderate numbers, so more is asked of those.
         is_moderate = (np.abs(others) >= 1e-3) & (np.abs(others) <= (300 if name == "float16" else 3e4))
         return share * (2 + 10 * float(np.mean(~is_moderate)))
@@ -101,6 +104,11 @@ def _random_bits(name: str, values: Float64) -> float:
     # Read in too narrow a type, high and low bytes take turns.
     turns = np.ptp([needed[start::4].mean() for start in range(min(4, len(needed)))])
     return float(needed.mean() / _width(name) + 0.3 * turns)
+
+
+def _is_full_scale_audio(values: Float64) -> bool:
+    """Read as what they are, samples that were given for features can be refused as such."""
+    return values.size >= _FEWEST_SAMPLES and -1 <= values.min() < -1e-5 and 1e-5 < values.max() <= 1
 
 
 def _byte_type(data: bytes) -> str:

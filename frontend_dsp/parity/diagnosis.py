@@ -17,6 +17,7 @@ from frontend_dsp.parity.gathering import Gathered, gather
 from frontend_dsp.parity.judging import TOLERANCE, float_twin, is_white_noise
 from frontend_dsp.parity.leads import unknown_cause
 from frontend_dsp.parity.microfrontend import against_microfrontend, microfrontend_instead
+from frontend_dsp.parity.plausibility import is_stuck
 from frontend_dsp.parity.remarks import unreached_limits, with_library_floor, with_remarks
 from frontend_dsp.parity.result import Diagnosis
 from frontend_dsp.parity.search.explaining import Explanation, Search
@@ -60,7 +61,8 @@ def diagnose(
         ours = ours.replace(output_min=-BYTE_OFFSET, output_max=BYTE_OFFSET, output_overflow="wrap")
     finding = find(ours, evidence, options, [one for one in suspects if not one.microfrontend], seconds)
     diagnosis = _reported(config, gathered, finding, subject)
-    if not finding.found and (
+    is_open = not (finding.found or is_stuck(finding.stated.judgement.host, evidence.features))
+    if is_open and (
         micro := microfrontend_instead(config, evidence.features, diagnosis, gather_for, suspects, subject, seconds)
     ):
         return micro

@@ -14,6 +14,7 @@ from frontend_dsp.parity.arrangement import with_width
 from frontend_dsp.parity.deltas import delta_kinds, static_part, without_deltas
 from frontend_dsp.parity.evidence import Evidence
 from frontend_dsp.parity.judging import TOLERANCE, float_twin, is_white_noise
+from frontend_dsp.parity.plausibility import changed_frames, is_stuck, variation
 from frontend_dsp.parity.search.descent import Budget
 from frontend_dsp.parity.search.explaining import Explanation, Search
 from frontend_dsp.parity.search.kernels import has_its_errors, in_a_kernel, likely_kernel, with_other_tables
@@ -47,14 +48,26 @@ def find(
     stated = search.as_stated()
     if suspect := _confirmed_suspect(ours, evidence, units, stated, suspects):
         finding = Finding(stated, suspect, is_stated_by_other=True)
+    elif is_stuck(stated.judgement.host, evidence.features):  # Any front end gives that, times 0.
+        finding = Finding(stated, stated if stated.judgement.passed else None)
     elif ours.deltas:
         finding = _with_deltas(search, stated, find(*static_part(ours, evidence), units, (), seconds), evidence)
     else:
         found, nearest = _explanation(ours, evidence, units, search, stated, seconds)
+        if found and not stated.judgement.passed and _has_lost_the_audio(found, stated):
+            found = None
+        if nearest and _has_lost_the_audio(nearest, stated):
+            nearest = None
         finding = Finding(stated, pruned(search, found, ours) if found and found is not stated else found, nearest)
     if finding.found and finding.found.units != stated.units:
         return finding._replace(stated=search.judged(settings_of(ours), finding.found.units, 0))
     return finding
+
+
+def _has_lost_the_audio(trial: Explanation, stated: Explanation) -> bool:
+    """Settings whose output hardly changes come near any values that hardly do, and explain nothing."""
+    ours, theirs = stated.judgement, trial.judgement
+    return bool(theirs.host.size) and changed_frames(ours.host) > 0 and variation(theirs.host) < theirs.error / 3
 
 
 def _with_deltas(search: Search, stated: Explanation, static: Finding, evidence: Evidence) -> Finding:

@@ -13,6 +13,7 @@ from frontend_dsp.framing import Framing
 from frontend_dsp.frontend import FrontEnd
 from frontend_dsp.parity.arrangement import Arrangement, arrange, comparable
 from frontend_dsp.parity.evidence import Evidence, frames_of
+from frontend_dsp.parity.plausibility import refuse_a_waveform
 
 MAX_SECONDS = 30
 """Of audio that is compared; the rest is left out."""
@@ -76,6 +77,7 @@ def gather(config: FrontEndConfig, audio: ArrayLike, features: ArrayLike, stages
         raise KwscopeError(f"features of shape {list(np.shape(features))} hold no frames of numbers for this audio")
     if framing.count(samples) == 0:
         raise AudioError(f"the audio has {samples} samples, but one frame needs {framing.samples_for(1)}")
+    refuse_a_waveform(clips[0], values[0], framing.count(samples) * config.n_features)
     arrangement = arrange(config, clips, config.sample_rate, values)
     other, longest = arrangement.features, MAX_SECONDS * config.sample_rate
     if samples > longest:

@@ -12,6 +12,7 @@ from frontend_dsp.parity.causes import Cause
 from frontend_dsp.parity.evidence import Evidence, rms, snr_db
 from frontend_dsp.parity.judging import FLOAT32_NOISE, TOLERANCE, is_white_noise
 from frontend_dsp.parity.kinship import FEWEST_FRAMES, RELATED, kinship
+from frontend_dsp.parity.plausibility import changed_frames, is_stuck
 from frontend_dsp.parity.result import where_it_lies
 
 _COMPARE_STAGES = "Compare the spectrum and the mel energies of one frame, to find the first step that differs."
@@ -57,9 +58,11 @@ def unknown_cause(
 def _leads(
     configs: list[FrontEndConfig], evidence: Evidence, host: Float64, other: Float64, allowed: float
 ) -> list[Lead]:
-    if not np.ptp(other, axis=1).any() and np.ptp(host, axis=1).any():
+    if is_stuck(host, sent := evidence.features):
         advice = "Check that samples reach the front end, and that the buffer is read after it is filled."
-        return [Lead("Every frame holds the same values.", advice)]
+        frames = "Nearly every frame" if changed_frames(sent) else "Every frame"
+        nearly = "nearly " * bool(np.ptp(sent, axis=1).any() and not changed_frames(sent))
+        return [Lead(f"{frames} holds {nearly}the same values.", advice)]
     if exact := _some_frames(host, other, allowed) or _rearranged(host, other) or _mapped(host, other):
         return [exact]
     leads = [lead] if (lead := _some_coefficients(host, other, allowed)) else []

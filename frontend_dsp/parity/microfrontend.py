@@ -18,6 +18,7 @@ from frontend_dsp.parity.causes import STAGES, Cause, cause_of, merged
 from frontend_dsp.parity.evidence import Evidence, rms, snr_db
 from frontend_dsp.parity.gathering import Gathered
 from frontend_dsp.parity.leads import unknown_cause
+from frontend_dsp.parity.plausibility import is_stuck
 from frontend_dsp.parity.result import Diagnosis
 from frontend_dsp.parity.stages import stage_agreement
 from frontend_dsp.parity.units import Units, possible_units
@@ -57,13 +58,14 @@ def against_microfrontend(
     finder = Finder(ours, evidence.clips, evidence.features, readings(ours, lines, are_stated=units is not None))
     stated, is_integer = finder.stated, looks_integer(evidence.features)
     found = stated if stated.is_exact else finder.confirmed(suspects)
-    if not found and all(suspect.microfrontend for suspect in suspects):
+    diagnosis = _compared(finder, stated, stage_agreement(ours, evidence))
+    tells_nothing = is_stuck(diagnosis.host.reshape(len(evidence.clips), -1, ours.n_mels), evidence.features)
+    if not found and not tells_nothing and all(suspect.microfrontend for suspect in suspects):
         found = finder.search(seconds if is_integer else seconds / 3, usual_starts(ours, ours.n_mels))
     found = found or (stated if finder.passes(stated) else None)
-    diagnosis = _compared(finder, stated, stage_agreement(ours, evidence))
 
     # Without its state it is so near a log-mel that only its roundings tell them apart.
-    if not (found and (found.is_exact or found.guess.uses("noise_smoothing_bits"))):
+    if not tells_nothing and not (found and (found.is_exact or found.guess.uses("noise_smoothing_bits"))):
         floats = _in_floats(config, ours.n_mels, as_floats)
         if floats and floats.config and (floats.explained_db or floats.snr_db) > _LEAST_FLOAT_DB:
             causes = (_other_kind(config, floats.config, subject),)
