@@ -4,8 +4,8 @@ import logging
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Literal
+from pathlib import Path, PurePath
+from typing import BinaryIO, Literal
 
 from frontend_dsp.config.keys import quote
 from frontend_dsp.text_files import opened_within, text_lines
@@ -51,11 +51,17 @@ def listed_splits(files: Sequence[Path], names: Sequence[str]) -> dict[str, List
     return listed if has_entries else None
 
 
+def entries_of(file: BinaryIO, path: PurePath) -> Iterator[str]:
+    """The paths in a list file, with forward slashes."""
+    for line in text_lines(file, f"the list file {path}", longest=_LONGEST_LINE):
+        if entry := line.strip().strip('",;'):
+            yield entry.replace("\\", "/")
+
+
 def _entries(path: Path) -> Iterator[str]:
     with opened_within(path, limit=_MAX_LIST_BYTES, what="list file") as file:
-        for line in text_lines(file, f"the list file {path}", longest=_LONGEST_LINE):
-            if entry := line.strip().strip('",;'):
-                yield "/".join(entry.replace("\\", "/").split("/")[-2:])
+        for entry in entries_of(file, path):
+            yield "/".join(entry.split("/")[-2:])
 
 
 def _likeness(name: str) -> str:

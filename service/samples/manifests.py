@@ -12,7 +12,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
 from frontend_dsp.delimited_text import find_separator, split_cells
-from frontend_dsp.text_files import decode_text, text_lines
+from frontend_dsp.text_files import decode_text
+from service.audio.split_lists import entries_of
 from service.errors import DatasetError
 from service.samples import edge_impulse
 from service.samples.archive import File, Readers
@@ -42,7 +43,6 @@ _TABLE_ONLY = ("path", "board_features")
 _FORMULA = re.compile(r"'*[=+@\t\r-]")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 20
-_LONGEST_ENTRY = 10_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FIRST_TIME, _LAST_TIME = ((datetime(*day, tzinfo=UTC) - _EPOCH).total_seconds() for day in ((1, 1, 2), (9999, 12, 31)))
 
@@ -113,9 +113,8 @@ def list_entries(readers: Readers) -> Iterator[tuple[str, str, str]]:
     for name, split in LISTS.items():
         for path in (path for path in readers if path.name.lower() == name):
             folder = str(path.parent)
-            for line in text_lines(io.BytesIO(readers[path]()), f"the list file {path}", longest=_LONGEST_ENTRY):
-                if entry := line.strip().strip('",;'):
-                    yield folder, entry.replace("\\", "/"), split
+            for entry in entries_of(io.BytesIO(readers[path]()), path):
+                yield folder, entry, split
 
 
 def path_key(path: PurePosixPath | str) -> str:
