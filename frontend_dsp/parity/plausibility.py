@@ -10,8 +10,8 @@ _MOST_STRAY_FRAMES = 3
 # Of the values' RMS.
 _NO_CHANGE = 1e-4
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4000, 1 << 19
-_STRETCH = 1000
-_WIDTHS = range(5, 129)
+_STRETCH = 150
+_WIDTHS = range(5, 257)
 
 
 def variation(features: Float64) -> float:
@@ -68,4 +68,8 @@ def _is_like_sound(wave: Float64) -> bool:
         return rms(wave[: len(wave) // width * width].reshape(-1, width).mean(axis=axis))
 
     levels = [level(_STRETCH, 1), *(level(width, 0) for width in _WIDTHS)]
-    return rms(np.diff(wave)) < 1.2 * rms(wave) and max(levels) < 0.3 * rms(wave)
+    if rms(np.diff(wave)) > rms(wave) or max(levels) >= 0.3 * rms(wave):
+        return False
+    # Normalised features that are stored coefficient by coefficient pass so far, but never swell as speech does.
+    loudness = [rms(part) for part in np.array_split(wave, len(wave) // 1000)]
+    return bool((loudness > 3 * np.minimum.accumulate(loudness)).any())

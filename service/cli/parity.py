@@ -124,7 +124,7 @@ def _print_result(result: dict[str, Any]) -> None:
     elif result["snr_db"] >= result["required_db"]:
         say(f"Mismatch, though the values that could be compared agree to {result['snr_db']:.0f} dB.")
     else:
-        say(f"Mismatch: {result['snr_db']:.0f} dB, where correct arithmetic needs {result['required_db']:.0f} dB.")
+        say(f"Mismatch: {round(result['snr_db'])} dB, where correct arithmetic needs {result['required_db']:.0f} dB.")
     if result["preset"]:
         say(f"The other side is nearest to the {result['preset']} preset.")
     for cause in result["causes"]:

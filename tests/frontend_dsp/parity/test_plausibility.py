@@ -6,6 +6,7 @@ import pytest
 from frontend_dsp import FrontEnd, KwscopeError, make_config
 from frontend_dsp.arrays import to_int16
 from frontend_dsp.parity import diagnose, parse_dump
+from frontend_dsp.parity.plausibility import refuse_a_waveform
 from tests.rigs.plain_mfcc import CONFIG, OTHER_SPEECH, SPEECH, plain_mfcc
 
 MICRO = make_config({"preset": "micro_speech"})
@@ -70,3 +71,11 @@ def test_a_waveform_is_refused(stored, audio, words):
 def test_many_flat_features_are_no_waveform():
     values = plain_mfcc(np.tile(SPEECH, 17))
     assert diagnose(CONFIG, SPEECH, values.ravel()).match
+
+
+@pytest.mark.parametrize("cmvn", ["none", "mean_variance"])
+@pytest.mark.parametrize("order", "CF")
+def test_features_of_a_far_larger_front_end_are_no_waveform(cmvn, order):
+    theirs = CONFIG.replace(frame_step=160, n_mfcc=40, deltas=2, cmvn=cmvn)
+    values = FrontEnd(theirs).clip(SPEECH).ravel(order).astype(float)
+    assert refuse_a_waveform(SPEECH, values, 490) is None
