@@ -11,9 +11,9 @@ from tests.rigs.sound_server import sound_server
 
 IN_FIREFOX = os.environ.get("KWSCOPE_TEST_BROWSER") == "firefox"
 PATIENCE_MS = 45_000
-# What Chromium itself logs when the server refuses a request, or is away.
+# What the browser itself logs when the server refuses a request, or is away.
 REFUSED = "the server responded with a status of 4"
-UNREACHABLE = "net::ERR_"
+UNREACHABLE = " ws://127.0.0.1" if IN_FIREFOX else "net::ERR_"
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 # Playwright fills a field by selecting its text and typing, and in Firefox that leaves a number in place.
