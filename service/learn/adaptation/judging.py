@@ -125,7 +125,9 @@ class Judge:
         if not len(self._wordless["talk"]):
             found.append("false alarms on real talk were neither guarded nor measured; add a recording of talk")
         for row in accuracy:
-            if row["before"] > max(row["after"], row["interval"][1]):
+            # Every interval of a share under 100% leaves 100% out, so the old share's own interval counts too.
+            least_before, _ = share_interval(round(row["before"] * row["clips"]), row["clips"])
+            if row["before"] > row["interval"][1] and row["after"] < least_before:
                 found.append(f"{row['words']} in {row['in']} got worse; check the clips' labels, or keep the original")
         if not any(row["after"] > row["before"] for row in accuracy):
             found.append("no held-out accuracy rose; keep the original, or add the voices and noise that it fails on")

@@ -13,6 +13,7 @@ from service.learn.adaptation.judging import Judge
 from service.learn.adaptation.kept_reports import keep_report, kept_reports
 from service.locations import FIRST_MODEL, SHIPPED_MODEL
 from service.measure.evaluation.intervals import share_interval
+from service.models.labels import SILENCE, role_of
 from service.models.last_layer import Layer, SplitModel
 from service.models.model import load_model
 from tests.rigs import needs
@@ -47,6 +48,19 @@ def test_only_a_fall_is_called_worse(split):
     assert "got worse" not in " ".join(same["caveats"])
     deaf = Layer(split.layer.weights, split.layer.bias - 100 * (np.arange(12) == YES).astype(np.float32))
     assert "known words in quiet got worse" in " ".join(judge.compare(deaf, SHIPPED.spec.detector)["caveats"])
+
+
+@pytest.mark.parametrize(("lost", "is_worse"), [(1, False), (6, True)])
+def test_a_fall_that_chance_explains_is_not_called_worse(split, lost, is_worse):
+    # With silence made sure to win, each clip of "yes" is lost and each of hiss is kept.
+    silence = [role_of(label) for label in SHIPPED.spec.labels].index(SILENCE)
+    said = [YES] * lost + [silence] * (20 - lost)
+    audio = Audio([spoken_yes() if one == YES else hiss(1) for one in said], said)
+    judge = Judge(split, AudioSplit(SHIPPED.spec.labels, audio, audio, True, []), 0, seed=0)
+    biased = Layer(split.layer.weights, split.layer.bias + 100 * (np.arange(12) == silence).astype(np.float32))
+    report = judge.compare(biased, SHIPPED.spec.detector)
+    assert [(row["before"], row["after"]) for row in report["accuracy"]] == [(1, (20 - lost) / 20)]
+    assert ("got worse" in " ".join(report["caveats"])) == is_worse
 
 
 def test_each_keyword_is_reported_with_the_threshold_at_which_it_fires(split):
