@@ -113,14 +113,7 @@ class ConnectionLimits:
 
     async def _answer_unless_stalled(self, scope: Scope, receive: Receive, send: Send) -> None:
         """The deadline runs only during a send: a handler may take as long as it needs."""
-        deadline, headers = asyncio.timeout(None), Headers(scope=scope)
-        is_arriving = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
-
-        async def receive_noting_the_end() -> Message:
-            nonlocal is_arriving
-            message = await receive()
-            is_arriving = message.get("more_body", False)
-            return message
+        deadline = asyncio.timeout(None)
 
         async def send_in_time(message: Message) -> None:
             deadline.reschedule(asyncio.get_running_loop().time() + limits.STALL_SECONDS)
@@ -136,20 +129,41 @@ class ConnectionLimits:
                 await send_in_time({**message, "body": body[start : start + _PIECE_BYTES], "more_body": True})
             await send_in_time({**message, "body": body[last:]} if starts else message)
 
+        try:
+            async with deadline:
+                await self._app(scope, receive, send_in_pieces)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+
+
+class Lingering:
+    """An early answer may close the connection, and unread bytes would make that a reset which hides it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        is_arriving = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
+
+        async def receive_noting_the_end() -> Message:
+            nonlocal is_arriving
+            message = await receive()
+            is_arriving = message.get("more_body", False)
+            return message
+
         async def send_and_linger(message: Message) -> None:
-            # An early answer may close the connection, and unread bytes would make that a reset which hides it.
             if is_arriving and message["type"] == "http.response.body" and not message.get("more_body"):
-                await send_in_pieces({**message, "more_body": True})
+                await send({**message, "more_body": True})
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(_LINGER_SECONDS):
                         while is_arriving:
                             await receive_noting_the_end()
                 message = {"type": "http.response.body"}
-            await send_in_pieces(message)
+            await send(message)
 
-        try:
-            async with deadline:
-                await self._app(scope, receive_noting_the_end, send_and_linger)
-        except TimeoutError:
-            if not deadline.expired():
-                raise
+        if scope["type"] == "http" and is_arriving:
+            await self._app(scope, receive_noting_the_end, send_and_linger)
+        else:
+            await self._app(scope, receive, send)

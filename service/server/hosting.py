@@ -20,7 +20,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from frontend_dsp import KwscopeError
-from service.server.connections import ConnectionLimits, LimitedHttp
+from service.server.connections import ConnectionLimits, LimitedHttp, Lingering
 from service.server.guard import is_loopback
 from service.server.limits import MAX_MESSAGE_BYTES
 from service.server.messages import LimitedWebSocket, MessageLimits
@@ -91,7 +91,7 @@ def _check_tls(certificate: Path | None, key: Path | None) -> None:
 
 def configure(app: FastAPI, certificate: Path | None = None, key: Path | None = None) -> uvicorn.Config:
     return uvicorn.Config(
-        ConnectionLimits(MessageLimits(app)),
+        ConnectionLimits(Lingering(MessageLimits(app))),
         loop="service.server.windows_loop:WindowsLoop" if sys.platform == "win32" else "auto",
         http=LimitedHttp,
         ws=LimitedWebSocket,
