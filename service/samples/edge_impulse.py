@@ -12,6 +12,7 @@ import numpy as np
 from frontend_dsp import AudioError
 from frontend_dsp.arrays import INT16_FULL_SCALE, Float32
 from frontend_dsp.resampling import check_rate
+from frontend_dsp.text_files import encoding_of
 
 SUFFIXES = {".json", ".cbor"}
 MAX_BYTES = 32_000_000
@@ -36,8 +37,7 @@ class Acquisition:
 
 def is_sample(content: bytes) -> bool:
     """Other JSON lies about in datasets too."""
-    encoding = json.detect_encoding(content).removesuffix("-sig")
-    text = content.decode(encoding, "replace")
+    text = content.decode(encoding_of(content), "replace")
     return "payload" in text and "interval_ms" in text
 
 
