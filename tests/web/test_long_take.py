@@ -215,3 +215,10 @@ def test_the_noise_that_adapt_records_is_saved_and_never_called_unsaved(browser,
         expect(labels(page)).to_have_text(["Background noise"])
         expect(panel(page, "Recording")).to_contain_text("Ready to record")
         expect(button(page, "Open it here")).to_have_count(0)
+
+
+def test_a_file_that_cannot_be_cut_is_not_called_a_recording(page, tmp_path):
+    (tmp_path / "notes.wav").write_text("These are no sounds.")
+    cut_file(page, tmp_path / "notes.wav")
+    expect(panel(page, "Recording")).to_contain_text("Nothing was saved of “notes.wav”.")
+    expect(page.locator("#notices")).to_contain_text("not audio")

@@ -122,17 +122,17 @@ export function recordPanel(stage) {
     picker.value = "";
     const refuse = (error) => notifyError(new Error(`Cannot cut “${picked.name}”: ${error.message}`));
     const file = picked && (await withHeader(picked).catch(refuse));
-    if (file && !session) follow(longSession(stage, plan(), loadTake(file)));
+    if (file && !session) follow(longSession(stage, plan(), loadTake(file)), `Nothing was saved of “${picked.name}”.`);
   }
 
-  async function follow(started) {
+  async function follow(started, ifFailed = "Recording stopped. What was saved before is kept.") {
     session = started;
     document.activeElement.blur();
     choose(mode);
     stage.element.scrollIntoView({ block: "nearest" });
     const said = await session.finished.catch((error) => {
       notifyError(error);
-      return "Recording stopped. What was saved before is kept.";
+      return ifFailed;
     });
     session = null;
     choose(mode);
