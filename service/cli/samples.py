@@ -14,6 +14,7 @@ from service.cli import samples_record
 from service.cli.options import DataOption, JsonFlag, ModelOption, SplitName, finite, open_model
 from service.cli.samples_options import describe, open_store
 from service.cli.terminal import print_json, print_table, say, tell, warn
+from service.wording import counted
 
 if TYPE_CHECKING:
     from service.models.keyword_model import KeywordModel
@@ -100,7 +101,8 @@ def list_samples(
     if samples:
         rows = [[one.id, one.path, f"{one.seconds:.2f}", one.split, describe(one)] for one in samples]
         print_table(rows, ["id", "file", "seconds", "split", "quality"])
-    say(f"{len(samples)} of {total} shown; {counts.samples} samples in {store.root}, {counts.deleted} in its trash.")
+    held = counted(counts.samples, "sample")
+    say(f"{len(samples)} of {total} shown; {held} in {store.root}, {counts.deleted} in its trash.")
     _print_counts(counts)
 
 
@@ -141,11 +143,12 @@ def import_(
         print_json(asdict(report))
         return
     say(
-        f"Imported {report.imported} samples into {store.root} ({report.flagged} flagged, {report.model_labelled} "
-        f"model-labelled); {report.already_there} were there already, and {len(report.refused)} were refused."
+        f"Imported {counted(report.imported, 'sample')} into {store.root} ({report.flagged} flagged, "
+        f"{report.model_labelled} model-labelled); {counted(report.already_there, 'was', 'were')} there already, "
+        f"and {counted(len(report.refused), 'was', 'were')} refused."
     )
     if report.facts_restored:
-        say(f"{report.facts_restored} of those that were there had no history, and were given the import's.")
+        say(f"{report.facts_restored} of those that were there had no history, and got the import's.")
     if report.labels:
         say(f"Labels: {_tally(report.labels)}.")
 
@@ -190,8 +193,9 @@ def export(
     if as_json:
         print_json(result)
     else:
-        merged = f", beside {plan.merged} merged files" if plan.merged else ""
-        say(f"Wrote {result['samples']} samples to {wanted} ({_tally(result['splits']) or 'no clips'}){merged}.")
+        merged = f", beside {counted(plan.merged, 'merged file')}" if plan.merged else ""
+        splits = _tally(result["splits"]) or "no clips"
+        say(f"Wrote {counted(result['samples'], 'sample')} to {wanted} ({splits}){merged}.")
 
 
 @app.command()
@@ -212,7 +216,7 @@ def remove(
     removed = store.delete(chosen)
     if forever:
         removed = store.erase(chosen) + store.erase(_selection(ids=removed))
-    done = "Erased {} samples." if forever else "Moved {} samples to the trash; 'samples restore' brings them back."
+    done = "Erased {}." if forever else "Moved {} to the trash; 'samples restore' undoes that."
     _report(removed, done, as_json)
 
 
@@ -226,7 +230,7 @@ def restore(
 ) -> None:
     """Bring samples back from the trash; by default all."""
     restored = open_store(data, must_write=True).restore(_selection(ids=ids or None, label=label, speaker=speaker))
-    _report(restored, "Restored {} samples.", as_json)
+    _report(restored, "Restored {}.", as_json)
 
 
 @app.command()
@@ -241,7 +245,7 @@ def forget(
     store = open_store(data, must_write=True, tell_losses=False)
     if not (forgotten := store.forget(_selection(ids=ids or None, label=label, speaker=speaker))):
         raise KwscopeError("no such sample's file is missing; see 'kwscope samples list --missing', and check --data")
-    _report(forgotten, "Forgot {} samples whose files are missing.", as_json)
+    _report(forgotten, "Forgot {} with no file.", as_json)
 
 
 def _selection(**conditions: Any) -> "Selection":
@@ -262,7 +266,7 @@ def _report(ids: list[int], sentence: str, as_json: bool) -> None:
     if as_json:
         print_json({"ids": ids})
     else:
-        say(sentence.format(len(ids)))
+        say(sentence.format(counted(len(ids), "sample")))
 
 
 def _tally(counts: dict[str, int]) -> str:

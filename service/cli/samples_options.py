@@ -32,9 +32,13 @@ def open_store(data: Path | None, *, must_write: bool, tell_losses: bool = True)
 
 def describe(sample: "Sample") -> str:
     """Its quality, in words."""
+    from service.samples.sample import LONG_LABELS
+
     notes = [
         f'model hears "{sample.heard}"' if flag == "model_disagrees" else flag.replace("_", " ")
         for flag in sample.flags
     ]
     notes += ["label guessed"] * sample.is_label_guessed + ["file missing"] * sample.missing
-    return ", ".join(notes + ["model-labelled"] * (sample.labelled_by == "model")) or "good"
+    notes += ["model-labelled"] * (sample.labelled_by == "model")
+    is_unheard = sample.heard is None and sample.label not in LONG_LABELS and not sample.missing
+    return ", ".join((notes or ["good"]) + ["model not asked"] * is_unheard)

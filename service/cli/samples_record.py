@@ -11,6 +11,7 @@ from service.cli.board_options import NO_BOARD, BoardOptions, with_board_options
 from service.cli.options import DataOption, JsonFlag, ModelOption, finite, open_model
 from service.cli.samples_options import describe, open_store
 from service.cli.terminal import print_json, say, tell
+from service.wording import counted
 
 if TYPE_CHECKING:
     from service.live.recording.recorder import Recorder
@@ -67,7 +68,8 @@ def record(
     if as_json:
         print_json({"samples": [sample.to_json() for sample in stored]})
     else:
-        say(f"Stored {len(stored)} samples in {store.root}; {sum(bool(one.flags) for one in stored)} are flagged.")
+        flagged = counted(sum(bool(one.flags) for one in stored), "is", "are")
+        say(f"Stored {counted(len(stored), 'sample')} in {store.root}; {flagged} flagged.")
 
 
 def _session(

@@ -24,6 +24,7 @@ from service.samples.names import name_key
 from service.samples.sample import LONG_LABELS, NOISE, TALK, Sample, Selection
 from service.samples.splits import BY_CLIP_CAVEAT, assign_splits, split_warning, too_few_speakers
 from service.samples.store import SampleStore
+from service.wording import counted
 
 __all__ = ["ExportOptions", "Format", "plan_export"]
 
@@ -41,21 +42,20 @@ def plan_export(store: SampleStore, selection: Selection, model: KeywordModel, o
     found, away = store.find(selection)[::-1], store.count(replace(selection, missing=True))
     samples = [sample for sample in found if "lost_audio" not in sample.flags or selection.flag == "lost_audio"]
     if found and not samples:
-        raise DatasetError(
-            f"all {len(found)} such samples have lost audio; --flag lost_audio exports them all the same"
-        )
+        raise DatasetError("all such samples have lost audio; --flag lost_audio exports them all the same")
     if not samples:
         fix = f"the files of {away} are missing" if away else "record or import some, or check --data"
         raise DatasetError(f"there are no such samples in {store.root} to export; {fix}")
     lost = [sample for sample in found if "lost_audio" in sample.flags] if len(samples) < len(found) else []
     aside = [] if options.format in ("pulp", "odda") else lost
-    kept = f" of the dataset; they lie in {ASIDE}/, from which an import takes them" if aside else ""
-    warnings = [f"{len(lost)} samples with lost audio are left out{kept}"] * bool(lost)
-    warnings += [f"{away} samples whose files are missing are left out"] * bool(away)
+    kept = f" of the dataset, in {ASIDE}/, which an import reads" if aside else ""
+    with_gaps = counted(len(lost), "sample with lost audio is", "samples with lost audio are")
+    without_files = counted(away, "sample whose file is missing is", "samples whose files are missing are")
+    warnings = [f"{with_gaps} left out{kept}"] * bool(lost) + [f"{without_files} left out"] * bool(away)
     if guessed := sum(sample.labelled_by == "model" for sample in samples):
-        warnings.append(f"{guessed} samples are model-labelled, and no person has confirmed them")
+        warnings.append(f"{counted(guessed, 'sample is', 'samples are')} model-labelled, and confirmed by no person")
     if guessed := sum(sample.is_label_guessed for sample in samples):
-        warnings.append(f"an import guessed the labels of {guessed} samples, and no person has confirmed them")
+        warnings.append(f"an import guessed {counted(guessed, 'label')} that no person has confirmed")
 
     if options.format == "odda":
         export = pulp.on_device_set(store, samples, options)
@@ -143,7 +143,8 @@ def _features(
         raise DatasetError(f"features are of clips, and there are only {NOISE} and {TALK} recordings; record words")
     windowed = require_front_end(model, "an export of features")
     entries = _by_label(clips, splits)
-    warnings = [f"{len(samples) - len(clips)} recordings of noise or talk are left out"] * (len(clips) < len(samples))
+    long_ones = counted(len(samples) - len(clips), "recording of noise or talk is", "recordings of noise or talk are")
+    warnings = [f"{long_ones} left out"] * (len(clips) < len(samples))
     return Export(entries, _feature_files(Contents(store, entries, options), len(entries), windowed), warnings)
 
 

@@ -20,6 +20,7 @@ from service.samples.matching import MatchedFacts
 from service.samples.placement import Placement
 from service.samples.sample import NewSample
 from service.samples.store import SampleStore
+from service.wording import counted
 
 __all__ = ["ImportOptions", "ImportReport", "check_outside", "import_samples", "read_lone_file"]
 
@@ -167,6 +168,8 @@ class _Import:
         report = self._report
         report.imported, report.labels = self._labels.total(), dict(self._labels)
         if not report.imported and not report.already_there:
+            if len(self._paths) == 1:
+                raise DatasetError(f"cannot import {report.refused[0]}")
             raise DatasetError(f"none of the {len(self._paths)} files can be imported; the first: {report.refused[0]}")
         warnings = [*self._label_warnings(), *self._manifests.warnings(), *report.warnings]
         more = [f"there are {len(warnings) - _MOST_WARNINGS} more warnings"] * (len(warnings) > _MOST_WARNINGS)
@@ -175,14 +178,11 @@ class _Import:
 
     def _label_warnings(self) -> Iterator[str]:
         for labels, remark in (
-            (
-                self._guesses,
-                "have labels guessed from folder or file names, stored as no person's; confirm or relabel them",
-            ),
-            (self._kept_labels, "were there under other labels, and keep those; relabel them if they are wrong"),
+            (self._guesses, "got labels guessed from folder or file names, stored as no person's; confirm or relabel"),
+            (self._kept_labels, "had other labels here, and kept those; relabel what is wrong"),
         ):
             if labels:
-                yield f"{labels.total()} samples ({', '.join(list(labels)[:5])}) {remark}"
+                yield f"{counted(labels.total(), 'sample')} ({', '.join(list(labels)[:5])}) {remark}"
 
 
 def _audio_paths(readers: archive.Readers) -> list[PurePosixPath]:

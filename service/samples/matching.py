@@ -11,6 +11,7 @@ from service.samples.manifests import Facts, path_key
 from service.samples.names import name_key, portable
 from service.samples.pulp import WAV_FOLDER
 from service.samples.sample import SPLITS
+from service.wording import counted
 
 
 class MatchedFacts:
@@ -39,9 +40,8 @@ class MatchedFacts:
 
     def warnings(self) -> list[str]:
         count, example = len(self._spare_rows) + self._spare_entries, next(iter(self._spare_rows), self._spare_entry)
-        return [f"{count:,} of the files that the lists or tables name are not there, such as {example:.200}"] * bool(
-            count
-        )
+        absent = counted(count, "file that is", "files that are")
+        return [f"the lists or tables name {absent} not there, such as {example:.200}"] * bool(count)
 
     def _let_tables_label(self) -> None:
         """Another program's column may hold class numbers, so it counts only where the folders cannot be the labels."""

@@ -96,7 +96,7 @@ class Placement:
         """And whether it is a guess."""
         if self._level:
             if self._level > len(folder):
-                raise KwscopeError(f"it lies in fewer than {self._level} folders; give another --label-level")
+                raise KwscopeError(f"it lies in no folder of level {self._level}; give another --label-level")
             return folder[self._level - 1], False
         if long_label := next((part for part in folder if name_key(part) in LONG_LABELS), None):
             return long_label, False

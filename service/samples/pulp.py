@@ -22,6 +22,7 @@ from service.samples.manifests import Entry
 from service.samples.names import MARKER, name_key, number_in, portable
 from service.samples.sample import NOISE, TALK, Sample
 from service.samples.store import SampleStore
+from service.wording import counted
 
 RATE = 16000
 WORDS = ("yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go")
@@ -37,13 +38,13 @@ def training_set(store: SampleStore, samples: list[Sample], splits: dict[int, st
     for sample in samples:
         word = name_key(sample.label)
         if word == TALK:
-            left_out["recordings of talk"] += 1
+            left_out["of talk"] += 1
         elif role_of(word) == SILENCE:
             # The loader makes its own silence from noise, and would take a folder of it for an unknown word.
             if sample.seconds * RATE > RATE + 0.5:
                 entries.append((names.free(f"{NOISE}/{stem_of(sample)}"), sample, ""))
             else:
-                left_out["clips of noise or silence that last no more than a second"] += 1
+                left_out["of no more than a second of noise or silence"] += 1
         else:
             folder, split = UNKNOWN if role_of(word) else portable(word), splits[sample.id]
             stem = f"{folder}/{_hashing_to(split, sample.speaker)}{MARKER}{number_in(sample.file_name) or 0}"
@@ -57,7 +58,7 @@ def training_set(store: SampleStore, samples: list[Sample], splits: dict[int, st
         yield from contents.files(RATE)
         yield from manifests.list_files([*listed, *((path, split) for path, _, split in contents.entries)])
 
-    warnings = [f"{count} {what} are left out" for what, count in left_out.items()]
+    warnings = [f"this format leaves out {counted(count, 'recording')} {what}" for what, count in left_out.items()]
     return Export(entries, files(Contents(store, entries, options)), warnings, len(merged))
 
 

@@ -154,3 +154,16 @@ def test_a_label_that_an_import_guessed_is_not_called_good(page, tmp_path):
     button(page, "OK").click()
     page.get_by_label("Filter by quality").select_option("labelled_by=unknown")
     expect(panel(page, "Samples").get_by_role("listbox").get_by_text("Label unconfirmed")).to_have_count(2)
+
+
+def test_a_clip_that_no_model_has_heard_says_so_until_one_is_asked(page, server):
+    (server.data / "samples/up/cy_nohash_0.wav").write_bytes(wav(spoken_yes() / 2))
+    server.http.post("/api/samples/scan").raise_for_status()
+    page.reload()
+    unheard = panel(page, "Samples").get_by_role("listbox").get_by_role("option").filter(has_text="Model not asked")
+    expect(labels(connected(page))).to_have_count(5)
+    expect(unheard).to_have_count(1)
+    unheard.click()
+    page.keyboard.press("m")
+    expect(panel(page, "Sample")).to_contain_text("Model hears “yes”")
+    expect(unheard).to_have_count(0)

@@ -3,7 +3,7 @@ import { fill, h } from "../core/dom.js";
 import { iconButton } from "../core/icons.js";
 import { recall, remember } from "../core/preferences.js";
 import { onStatus } from "../core/state.js";
-import { FLAG_NAMES, NOISE } from "./samples.js";
+import { FLAG_NAMES, NOISE, TALK } from "./samples.js";
 import { singlePress } from "./single-press.js";
 
 const LABEL_LIST = "known-labels";
@@ -39,7 +39,7 @@ export function labelInput(attributes = {}) {
   return h("input", { type: "text", list: LABEL_LIST, autocomplete: "off", spellcheck: "false", ...attributes });
 }
 
-export function qualityBadges({ flags, heard, labelled_by: labeller, source, missing }) {
+export function qualityBadges({ flags, heard, label, labelled_by: labeller, source, missing }) {
   if (missing) return h("span.badge.bad", {}, "File missing");
   const name = (flag) => (flag === "model_disagrees" ? `Model hears “${heard}”` : FLAG_NAMES[flag]);
   // A file that was found in a label's folder has no known labeller either, but someone put it there.
@@ -49,6 +49,7 @@ export function qualityBadges({ flags, heard, labelled_by: labeller, source, mis
     flags.map((flag) => h(SERIOUS.includes(flag) ? "span.badge.bad" : "span.badge.warn", {}, name(flag))),
     doubt && h("span.badge.engine", {}, doubt),
     !flags.length && !doubt && h("span.badge.good", {}, "Good"),
+    heard === null && ![NOISE, TALK].includes(label) && h("span.badge", {}, "Model not asked"),
   ];
 }
 

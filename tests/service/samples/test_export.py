@@ -42,7 +42,7 @@ def test_speech_commands(export, mixed, store):
     folder, warnings = export()
     assert (folder / "validation_list.txt").read_text() == f"v1.yes/{VALIDATOR}_nohash_0.wav\n"
     assert [len(list_clips(folder, split)) for split in ("all", "training", "validation", "testing")] == [5, 3, 1, 1]
-    assert "1 samples with lost audio are left out" in warnings and "1 samples are model-labelled" in warnings
+    assert "1 sample with lost audio is left out" in warnings and "1 sample is model-labelled" in warnings
     with (folder / "metadata.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["path"] for row in rows if not (folder / row["path"]).is_file()] == []
@@ -73,6 +73,10 @@ def test_features_are_the_models(export, mixed, model):
         assert np.array_equal(arrays["features"][1], model.front_end.batch(word(1)[None])[0, : model.spec.frames])
         assert list(arrays["splits"]) == ["validation", "testing", "training", "training", "training"]
         assert (arrays["labels"][1], arrays["board_features_4"].shape) == ("Grüß Gott", (49, 10))
+
+
+def test_features_leave_out_long_recordings_and_say_so(export, mixed):
+    assert "2 recordings of noise or talk are left out" in export("npz")[1]
 
 
 def test_one_speaker_draws_a_warning_and_can_be_split_by_clip(export, store):

@@ -120,7 +120,7 @@ def test_storing_a_missing_clip_again_brings_its_facts_back(store):
 def test_missing_samples_are_named_by_an_export_and_forgotten_only_when_asked(store, stored, tmp_path):
     (store.root / stored[0].path).unlink()
     data = ("--data", store.root)
-    assert "1 samples whose files are missing" in kwscope("samples", "export", tmp_path / "out", *data).stderr
+    assert "1 sample whose file is missing" in kwscope("samples", "export", tmp_path / "out", *data).stderr
     assert store.find(Selection(missing=True)) == [replace(stored[0], missing=True)]
     assert "Forgot 1" in kwscope("samples", "forget", *data).stdout
     assert (store.count(ALL), "missing" in listing(store.root)[1]) == (3, False)
@@ -197,3 +197,11 @@ def test_ctrl_c_inside_a_change_leaves_no_file_without_its_facts(store, monkeypa
             change()
     store.scan()
     assert store.find(ALL) == [sample]
+
+
+def test_a_rebuilt_catalogue_says_that_the_model_was_not_asked(store, model):
+    store.add([new("no", audio=spoken_yes())], model)
+    copy = shutil.copytree(store.root / "samples", store.root.parent / "rebuilt/samples").parent
+    assert "good, model not asked" in kwscope("samples", "list", "--data", copy).stdout
+    checked = kwscope("samples", "list", "--check", "--data", copy).stdout
+    assert ('model hears "yes"' in checked, "not asked" in checked) == (True, False)

@@ -92,7 +92,7 @@ def test_a_table_labels_files_that_share_a_folder_but_not_by_class_numbers(run):
 def test_a_list_finds_converted_files_and_names_those_that_it_does_not(run):
     samples, report = run(["set/hola/a.wav"], texts={"set/testing_list.txt": "hola/a.flac\nhola/gone.wav\n"})
     assert described(samples[0]) == "hola in testing"
-    assert report.warnings == ["1 of the files that the lists or tables name are not there, such as set/hola/gone.wav"]
+    assert report.warnings == ["the lists or tables name 1 file that is not there, such as set/hola/gone.wav"]
 
 
 def test_list_entries_may_be_quoted_and_have_more_folders_in_front(run):
@@ -113,7 +113,7 @@ def test_a_label_for_the_files_that_were_refused_stores_the_others_no_second_tim
     names = ["yes/a.wav", "stray.wav"]
     assert len(run(names)[1].refused) == 1
     _, report = run(names, label="no")
-    assert (store.counts().labels, "(yes) were there under other labels" in report.warnings[0]) == (
+    assert (store.counts().labels, "1 sample (yes) had other labels here" in report.warnings[0]) == (
         {"no": 1, "yes": 1},
         True,
     )
