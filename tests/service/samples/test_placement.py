@@ -106,7 +106,7 @@ def test_a_long_list_is_not_held_entry_by_entry(run):
     text = "".join(f"yes/{number}.wav\n" for number in range(20_000))
     run(["no/a.wav"])
     with at_most(4):
-        assert "20,000 of the files" in run(["no/a.wav"], texts={"testing_list.txt": text})[1].warnings[0]
+        assert "20,000 files that" in run(["no/a.wav"], texts={"testing_list.txt": text})[1].warnings[0]
 
 
 def test_a_label_for_the_files_that_were_refused_stores_the_others_no_second_time(run, store):
