@@ -56,8 +56,7 @@ def fit_levels(values: ValueObjective, shaped: Settings, anchor: Settings) -> Sc
     gain_guesses = _gain_guesses(shape, start)
     for gained, norm in itertools.product(gain_guesses, norms):
         guesses += [gained, *_offset_guesses(values, shape, gained)]
-        for guess in _input_scale_guesses(values, {**gained, "mel_norm": norm}):
-            guesses += [guess, {**guess, **{name: anchor[name] for name in FLOORS}}]
+        guesses += input_scale_guesses(values, {**gained, "mel_norm": norm}, anchor)
     # The one gain that is a choice, and that a frame's own energy does not share.
     other_scale = {"spectrum_scale": "n_fft" if start["spectrum_scale"] == "none" else "none"}
     guesses += [{**one, **other_scale, **{name: anchor[name] for name in FLOORS}} for one in [start, *gain_guesses]]
@@ -117,8 +116,8 @@ def _offset_guesses(values: ValueObjective, shape: ShapeObjective, settings: Set
     ]
 
 
-def _input_scale_guesses(values: ValueObjective, settings: Settings) -> list[Settings]:
-    """A gain before the logarithm is an offset after it, so one probe gives its size."""
+def input_scale_guesses(values: ValueObjective, settings: Settings, anchor: Settings) -> list[Settings]:
+    """A gain before the logarithm is an offset after it, so one probe gives its size. The floors may follow or not."""
     features, probed = values.trials.features(settings), values.trials.features(amplified(settings, np.e))
     if features is None or probed is None:
         return []
@@ -129,7 +128,8 @@ def _input_scale_guesses(values: ValueObjective, settings: Settings) -> list[Set
         phases = np.angle(np.exp(2j * np.pi * (values.other - features) / span).mean(axis=0))
         offsets = [span * (phases / (2 * np.pi) + turns) for turns in (0, -1, 1, -2, 2)]
     exponents = [offset @ response / (response @ response + 1e-12) for offset in offsets]
-    return [amplified(settings, float(np.exp(np.clip(exponent, -25, 25)))) for exponent in exponents]
+    guesses = [amplified(settings, float(np.exp(np.clip(exponent, -25, 25)))) for exponent in exponents]
+    return [one for guess in guesses for one in (guess, {**guess, **{name: anchor[name] for name in FLOORS}})]
 
 
 def amplified(settings: Settings, gain: float) -> Settings:

@@ -9,8 +9,8 @@ from frontend_dsp.board.arithmetic import spectrum_gain
 from frontend_dsp.config import tables
 from frontend_dsp.config.settings import KEYS
 from frontend_dsp.frontend import LOG_FACTORS
-from frontend_dsp.parity.search.levels import amplified, with_log
-from frontend_dsp.parity.search.moves import USUAL_RATES
+from frontend_dsp.parity.search.levels import amplified, input_scale_guesses, with_log
+from frontend_dsp.parity.search.moves import USUAL_RATES, overflow_moves
 from frontend_dsp.parity.search.number_fit import NUMBERS, Scored, free_numbers, refine
 from frontend_dsp.parity.search.objectives import ValueObjective
 from frontend_dsp.parity.search.settings import (
@@ -33,7 +33,15 @@ _GAINS = ("dct_gain", "c0_gain", "output_scale")
 def simplify(values: ValueObjective, fit: Scored, anchor: Settings, limit: float, passing: float) -> Scored:
     """No step takes the cost above `limit`, except that a usual sample rate need only be `passing`."""
     fit = _fewest(values, fit, anchor, limit)
-    for rewrites in (_named_gains, _other_floors, _floor_or_limit, _other_spellings, _offset_or_gain, _sample_apart):
+    for rewrites in (
+        _gain_or_wrap,
+        _named_gains,
+        _other_floors,
+        _floor_or_limit,
+        _other_spellings,
+        _offset_or_gain,
+        _sample_apart,
+    ):
         options = [refine(values, one, free_numbers(one, anchor)) for one in rewrites(values, fit.settings, anchor)]
         fitting = [_fewest(values, option, anchor, limit) for option in options if option.cost <= limit]
         fit = min([*fitting, fit], key=lambda option: complexity(option.settings, anchor))
@@ -57,7 +65,16 @@ def complexity(settings: Settings, anchor: Settings) -> float:
     """A free number counts a little more than a choice, since it could fit by chance; two stages, than one."""
     topics = changed_topics(settings, anchor)
     stages = {KEYS[topic].stage for topic in topics}
-    return len(topics) + 0.1 * sum(topic in NUMBERS for topic in topics) + 0.01 * len(stages)
+    numbers = sum(topic in NUMBERS for topic in topics) + 2 * ("output_overflow" in topics and _wraps_oddly(settings))
+    return len(topics) + 0.1 * numbers + 0.01 * len(stages)
+
+
+def _wraps_oddly(settings: Settings) -> bool:
+    """Over a span that is no power of two, so that both its ends are free numbers."""
+    low, high = settings["output_min"], settings["output_max"]
+    if settings["output_overflow"] != "wrap" or low is None or high is None or high <= low:
+        return False
+    return not _nearly(high - low, 2.0 ** round(np.log2(high - low)), 0)
 
 
 def _fewest(values: ValueObjective, fit: Scored, anchor: Settings, limit: float) -> Scored:
@@ -72,6 +89,20 @@ def _fewest(values: ValueObjective, fit: Scored, anchor: Settings, limit: float)
                 fit = trial
         needed.clear()
     return refine(values, fit.settings, free_numbers(fit.settings, anchor))
+
+
+def _gain_or_wrap(values: ValueObjective, settings: Settings, anchor: Settings) -> Iterator[Settings]:
+    """A gain moves every value of c0 by one amount, and so does a wrap-around that they all lie beyond."""
+    keys = changed_keys(settings, anchor)
+    if "output_overflow" in keys and settings["output_overflow"] == "wrap":
+        guesses = input_scale_guesses(values, reverted(settings, anchor, ["output_overflow"]), anchor)
+    elif "input_scale" in keys:
+        ungained = reverted(settings, anchor, ["input_scale", *FLOORS])
+        options = (option for family in overflow_moves(values, ungained) for option in family.options)
+        guesses = [option for option in options if option["output_overflow"] == "wrap"]
+    else:
+        return
+    yield from (guess for guess in guesses if values.cost(guess) < max(values.cost(settings), values.exact) + 20)
 
 
 def _named_gains(values: ValueObjective, settings: Settings, anchor: Settings) -> Iterator[Settings]:

@@ -5,7 +5,7 @@ import pytest
 
 from frontend_dsp import FrontEnd, KwscopeError, make_config
 from frontend_dsp.parity import diagnose
-from tests.rigs.plain_mfcc import CONFIG, SETTINGS, SPEECH, plain_log_mel, plain_mfcc
+from tests.rigs.plain_mfcc import CONFIG, OTHER_SPEECH, SETTINGS, SPEECH, plain_log_mel, plain_mfcc
 
 LOG_MEL = make_config({**SETTINGS, "n_dct": 0, "log": "db"})
 DECIBELS = plain_log_mel() * 10 / np.log(10)
@@ -129,3 +129,23 @@ def test_a_host_that_rounds_against_another_rounding(rounding, stored, expected)
     config = CONFIG.replace(output_step=0.25, output_rounding=rounding)
     diagnosis = diagnose(config, SPEECH, stored(plain_mfcc()))
     assert named(diagnosis) == written(config, diagnosis) == expected
+
+
+NOISY = SPEECH + np.random.default_rng(0).normal(0, 0.02, len(SPEECH)).astype(np.float32)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("audio", [SPEECH, OTHER_SPEECH, NOISY], ids=["probe", "other", "noisy"])
+@pytest.mark.parametrize("bits", [12, 15, 16, 23, 31])
+def test_samples_in_integer_units_are_a_gain_and_no_wrap_around(audio, bits):
+    diagnosis = diagnose(CONFIG, audio, plain_mfcc(audio, gain=2.0**bits))
+    assert written(CONFIG, diagnosis) == {"input_scale": pytest.approx(2**bits, rel=1e-3)}
+
+
+@pytest.mark.slow
+def test_a_wrap_around_of_every_c0_is_no_gain():
+    quiet = NOISY / 50
+    features = plain_mfcc(quiet)
+    assert features[:, 0].max() < -64
+    diagnosis = diagnose(CONFIG, quiet, (features + 64) % 128 - 64)
+    assert written(CONFIG, diagnosis) == {"output_min": -64, "output_max": 64, "output_overflow": "wrap"}
