@@ -212,8 +212,11 @@ class Search:
                     starts.append((cost(sized) + _handicap(name), sized, own if name == own["preset"] else anchor))
         starts.sort(key=lambda start: start[0])
         starts[1:] = sorted(starts[1:], key=lambda start: start[1] is not first)
-        for _, start, anchor in starts:
+        for rank, (_, start, anchor) in enumerate(starts):
             yield start, anchor
+            # Under a high floor a cepstrum looks like bands, and then no other start has a DCT.
+            if rank == 0 and own["n_dct"] and not first["n_dct"]:
+                yield own, own
             for _ in range(2):
                 if runners_up:
                     other, its_anchor = runners_up.pop(0)

@@ -29,7 +29,7 @@ def with_preset(settings: Settings, preset: str) -> Settings:
 
 
 def are_bands(features: Float64) -> bool:
-    """Whether neighbouring values of `features` [clips, frames, values] move together, as no cepstrum's do."""
+    """Whether neighbours in `features` [clips, frames, values] move together, as a cepstrum's seldom do."""
     values = np.nan_to_num(features, posinf=0, neginf=0)
     values = values - values.mean(axis=1, keepdims=True)
     values /= np.sqrt(np.sum(values**2, axis=(0, 1))) + 1e-30

@@ -149,3 +149,9 @@ def test_a_wrap_around_of_every_c0_is_no_gain():
     assert features[:, 0].max() < -64
     diagnosis = diagnose(CONFIG, quiet, (features + 64) % 128 - 64)
     assert written(CONFIG, diagnosis) == {"output_min": -64, "output_max": 64, "output_overflow": "wrap"}
+
+
+@pytest.mark.slow
+def test_a_cepstrum_under_a_high_floor_is_not_taken_for_bands():
+    features = plain_mfcc(log=lambda energy: np.log(np.maximum(energy, 30)), lifter=14.4)
+    assert [cause.stage for cause in diagnose(CONFIG, SPEECH, features).causes] == ["log", "lifter"]
