@@ -50,7 +50,7 @@ KEYS: dict[str, Key] = {
     "swap_bytes": Key("input", "Read each 16-bit sample with its two bytes exchanged.", "boolean"),
     "input_limit": Key("input", "Samples overflow beyond plus or minus this.", "number", 1e-6, 1e6, nullable=True),
     "input_overflow": _choice("input", "What a sample does at input_limit.", "saturate", "wrap"),
-    "input_scale": Key("input", "Factor on samples in -1..1; 32768 gives int16 units.", "number", 1e-9, 2**32),
+    "input_scale": Key("input", "Factor on samples in -1..1; 32768 gives int16 units.", "number", 1e-9, 2.0**32),
     "peak_normalize": _choice(
         "input", "Divide the clip by its largest signed sample or its largest magnitude.", "none", "max", "abs"
     ),
