@@ -48,7 +48,9 @@ def test_matches_speechpy(rate, bands, n_fft):
 
 
 def test_sonopy_follows_its_definition():
-    edges = (mel_edges(0, 16000, 20) * 257 / 16000 + 1e-9).astype(int)
+    # The top edge lies on a bin, and falls to either side with the numpy release: so in sonopy's order of operations.
+    hertz = 700 * (np.exp(np.linspace(0, 1127 * np.log(1 + 16000 / 700), 22) / 1127) - 1)
+    edges = (hertz * 257 / 16000).astype(int)
     expected = cepstrum(powers(PCM / 32768, 1600, 800, 512), triangles(edges, 257))
     assert snr_db(expected, features("sonopy", frame_size=1600, frame_step=800)) > 80
 
