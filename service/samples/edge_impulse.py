@@ -12,7 +12,6 @@ import numpy as np
 from frontend_dsp import AudioError
 from frontend_dsp.arrays import INT16_FULL_SCALE, Float32
 from frontend_dsp.resampling import check_rate
-from frontend_dsp.text_files import encoding_of
 
 SUFFIXES = {".json", ".cbor"}
 MAX_BYTES = 32_000_000
@@ -37,7 +36,8 @@ class Acquisition:
 
 def is_sample(content: bytes) -> bool:
     """Other JSON lies about in datasets too."""
-    text = content.decode(encoding_of(content), "replace")
+    encoding = json.detect_encoding(content).removesuffix("-sig")  # As json.loads will read it.
+    text = content.decode(encoding, "replace")
     return "payload" in text and "interval_ms" in text
 
 

@@ -40,6 +40,7 @@ FILES = {
     "flat.json": json.dumps(message(PCM.tolist())).encode(),
     "marked.JSON": json.dumps(message(PCM.tolist()), indent=1).encode("utf-8-sig"),
     "powershell.json": json.dumps(message(PCM.tolist())).encode("utf-16"),
+    "unmarked.json": json.dumps(message(PCM.tolist())).encode("utf-16-le"),
     "rows.json": json.dumps(message(PCM[:, None].tolist())).encode(),
     "fractions.json": json.dumps(message(word().tolist())).encode(),
     "forwarded.json": json.dumps(message(PCM.tolist(), [{"name": "mic", "units": "N/A"}])).encode(),
