@@ -102,7 +102,8 @@ def _gain_or_wrap(values: ValueObjective, settings: Settings, anchor: Settings) 
         guesses = [option for option in options if option["output_overflow"] == "wrap"]
     else:
         return
-    yield from (guess for guess in guesses if values.cost(guess) < max(values.cost(settings), values.exact) + 20)
+    worth_refining = max(values.cost(settings), values.exact) + 20
+    yield from (guess for guess in guesses if values.cost(guess) < worth_refining)
 
 
 def _named_gains(values: ValueObjective, settings: Settings, anchor: Settings) -> Iterator[Settings]:
