@@ -16,7 +16,7 @@ from mcu_bridge.errors import (
     Refused,
     WrongBaud,
 )
-from mcu_bridge.host.events import HeardAudio, LinkEvent, StateChange, StreamFailed, Verdict, Window
+from mcu_bridge.host.events import HeardAudio, LinkEvent, Spotted, StateChange, StreamFailed, Verdict, Window
 from mcu_bridge.host.requests import Results
 from mcu_bridge.host.streams import Feeding, Listening
 from mcu_bridge.port import PortSettings
@@ -51,6 +51,7 @@ __all__ = [
     "PortSettings",
     "Refused",
     "Results",
+    "Spotted",
     "StateChange",
     "StockFirmware",
     "StockReader",

@@ -46,6 +46,19 @@ class Window:
 
 
 @dataclass(frozen=True)
+class Spotted:
+    """A keyword that the board's own detector found. It comes before the `Window` on which it fired."""
+
+    position: int
+    """Where that window ends."""
+    label: int
+    """An index into the hello's labels. Unchecked."""
+    score: float
+    """From 0 to 1."""
+    stream: object = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
 class StreamFailed:
     message: str
 
@@ -67,7 +80,7 @@ class Verdict:
     inference_ms: float | None = None
 
 
-LinkEvent = StateChange | ConsoleLine | HeardAudio | Window | StreamFailed | Verdict
+LinkEvent = StateChange | ConsoleLine | HeardAudio | Window | Spotted | StreamFailed | Verdict
 
 
 def probabilities(scores: Scores) -> Float32:

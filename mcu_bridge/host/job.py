@@ -2,9 +2,9 @@
 
 from mcu_bridge.errors import Refused
 from mcu_bridge.host.events import LinkEvent
-from mcu_bridge.protocol import NO_JOB, Audio, Done, Hello, Message, Mode, Output, Scores, Start, Tensor
+from mcu_bridge.protocol import NO_JOB, Audio, Detection, Done, Hello, Message, Mode, Output, Scores, Start, Tensor
 
-Reply = Audio | Tensor | Scores | Done
+Reply = Audio | Tensor | Scores | Detection | Done
 
 _ABILITIES = {
     Mode.LISTEN: "stream its microphone",

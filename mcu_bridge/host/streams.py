@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frontend_dsp.arrays import Float32
-from mcu_bridge.host.events import HeardAudio, LinkEvent, Window
+from mcu_bridge.host.events import HeardAudio, LinkEvent, Spotted, Window
 from mcu_bridge.host.job import Job, Reply
 from mcu_bridge.protocol import (
     MAX_FILLED_GAP_MS,
     POSITION_MODULUS,
     Audio,
+    Detection,
     Done,
     Hello,
     Message,
@@ -41,6 +42,11 @@ class LiveStream(Job):
     def begin(self, number: int, now: float) -> Start:
         self._restarted, self._rows = True, []
         return super().begin(number, now)
+
+    def _result(self, reply: Tensor | Scores | Detection, position: int) -> list[LinkEvent]:
+        if isinstance(reply, Detection):
+            return [Spotted(position, reply.label, float(np.clip(np.nan_to_num(reply.score), 0, 1)), self)]
+        return self._window(reply, position)
 
     def _window(self, reply: Tensor | Scores, position: int) -> list[LinkEvent]:
         if self._rows and self._rows[0].position != reply.position:
@@ -93,7 +99,7 @@ class Listening(LiveStream):
             return []
         position = self._place(reply.position, len(reply.pcm) // 2 if isinstance(reply, Audio) else 0, now)
         if not isinstance(reply, Audio):
-            return self._window(reply, position)
+            return self._result(reply, position)
         origin = position - (reply.position - reply.origin) % POSITION_MODULUS
         self._restarted |= (origin - self.origin) % POSITION_MODULUS != 0
         self.origin = origin
@@ -159,8 +165,8 @@ class Feeding(LiveStream):
         return Audio(self.number, position % POSITION_MODULUS, origin % POSITION_MODULUS, pcm)
 
     def on_reply(self, reply: Reply, now: float) -> list[LinkEvent]:
-        if isinstance(reply, Tensor | Scores):
-            return self._window(reply, unwrap_position(reply.position, self._position))
+        if isinstance(reply, Tensor | Scores | Detection):
+            return self._result(reply, unwrap_position(reply.position, self._position))
         return []
 
 

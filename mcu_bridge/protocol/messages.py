@@ -228,6 +228,19 @@ class Scores(Message):
 
 
 @dataclass(frozen=True)
+class Detection(Message):
+    """Board to host: its own detector has fired."""
+
+    TYPE = 0x13
+    job: U8
+    position: U32
+    """Where the window on which it fired ends, as in `Scores`."""
+    label: U16
+    """An index into the hello's labels."""
+    score: F32
+
+
+@dataclass(frozen=True)
 class Learn(Message):
     """Host to board: one step of SGD on the window that the network last ran on."""
 

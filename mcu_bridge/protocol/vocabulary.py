@@ -51,6 +51,8 @@ class Output(IntFlag):
     """The network's input tensor."""
     EMBEDDING = 128
     """What the network's last linear layer reads."""
+    DETECTIONS = 256
+    """The keywords that the board's own detector finds in a stream."""
 
 
 class NumberFormat(IntEnum):

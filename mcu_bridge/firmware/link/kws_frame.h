@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The largest payload received. The default holds 20 ms of 16 kHz audio; 64 is the least. */
 #ifndef KWS_MAX_PAYLOAD
 #define KWS_MAX_PAYLOAD 672
@@ -59,5 +63,9 @@ bool kws_frame_decode(kws_decoder *decoder, uint8_t byte, kws_frame *frame);
 
 /* A little-endian number of `size` bytes, at any alignment. */
 uint32_t kws_read_number(const uint8_t *bytes, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

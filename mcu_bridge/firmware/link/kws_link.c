@@ -4,7 +4,7 @@
 
 #define STREAM_MODES (KWS_MODE_LISTEN | KWS_MODE_FEED)
 #define MICROPHONE_MODES (KWS_MODE_LISTEN | KWS_MODE_RECORD)
-#define NETWORK_OUTPUTS (KWS_OUTPUT_SCORES | KWS_OUTPUT_EMBEDDING)
+#define NETWORK_OUTPUTS (KWS_OUTPUT_SCORES | KWS_OUTPUT_EMBEDDING | KWS_OUTPUT_DETECTIONS)
 #define FILLED_GAPS_A_SECOND 10u
 
 static bool microphone_is_on(const kws_link *link)
@@ -26,6 +26,11 @@ static void fail(kws_link *link, uint32_t code, const char *text)
 {
     kws_send_error(link, code, text);
     end_job(link);
+}
+
+static void refuse(kws_link *link)
+{
+    fail(link, KWS_BAD_REQUEST, NULL);
 }
 
 /* A clock that stands still while stages are sent. */
@@ -74,7 +79,7 @@ static void compute(kws_link *link)
 
 static bool scores_windows(const kws_link *link)
 {
-    return link->outputs & (KWS_OUTPUT_SCORES | KWS_OUTPUT_FEATURES);
+    return link->outputs & ~KWS_OUTPUT_AUDIO;
 }
 
 static void restart_stream(kws_link *link, uint32_t position, uint32_t origin)
@@ -193,7 +198,7 @@ static void start(kws_link *link, const kws_request *request)
     if (!offered || link->outputs & ~offered) {
         fail(link, KWS_UNSUPPORTED, NULL);
     } else if (!link->job || !sizes_suit(link, mode)) {
-        fail(link, KWS_BAD_REQUEST, NULL);
+        refuse(link);
     } else if (mode & MICROPHONE_MODES && !board->microphone(board->context, true)) {
         fail(link, KWS_FAILED, "microphone");
     } else {
@@ -228,7 +233,7 @@ static bool store_piece(kws_link *link, const kws_request *piece, void *buffer, 
     if (piece->position != link->position || !piece->count || piece->count * item_size > piece->data_size)
         return false;
     if (piece->count > link->length - link->position) {
-        fail(link, KWS_BAD_REQUEST, NULL);
+        refuse(link);
         return false;
     }
     uint8_t *target = (uint8_t *)buffer + link->position * item_size;
@@ -247,14 +252,14 @@ static bool take_for_job(kws_link *link, const kws_request *request)
     if (request->type == KWS_TENSOR && link->mode == KWS_MODE_TENSOR) {
         if (request->outputs == KWS_OUTPUT_INPUT && request->format == board->input_format)
             return store_piece(link, request, board->input, kws_format_size(board->input_format));
-        fail(link, KWS_BAD_REQUEST, NULL);
+        refuse(link);
     }
     if (request->type != KWS_REPEAT || link->mode < KWS_MODE_RECORD || link->position != link->length)
         return false;
     if (link->mode != KWS_MODE_RECORD ||
         (request->position <= link->length && request->count <= link->length - request->position))
         return true;
-    fail(link, KWS_BAD_REQUEST, NULL);
+    refuse(link);
     return false;
 }
 

@@ -2,7 +2,7 @@
  * The board's end of the kwscope link, protocol version 1. No heap and no library calls; little-endian CPUs.
  *
  * Describe the board in a kws_board, call kws_link_init, then hand over received bytes and microphone samples.
- * Call everything from one thread, never from an interrupt. A callback may call only kws_link_send_tensor.
+ * Call everything from one thread, never from an interrupt. A callback may call only what is marked for it.
  * printf may share the UART, from that same thread.
  */
 
@@ -10,6 +10,10 @@
 #define KWS_LINK_H
 
 #include "kws_frame.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 #define KWS_PROTOCOL_VERSION 1
 
@@ -20,6 +24,8 @@
 
 typedef enum { KWS_FLOAT32 = 1, KWS_FLOAT16, KWS_INT8, KWS_UINT8, KWS_INT16, KWS_INT32 } kws_format;
 
+enum { KWS_MODE_LISTEN = 1, KWS_MODE_FEED = 2, KWS_MODE_RECORD = 4, KWS_MODE_CLIP = 8, KWS_MODE_TENSOR = 16 };
+
 enum {
     KWS_OUTPUT_AUDIO = 1,
     KWS_OUTPUT_SCORES = 2,
@@ -28,7 +34,8 @@ enum {
     KWS_OUTPUT_MEL = 16,
     KWS_OUTPUT_LOG_MEL = 32,
     KWS_OUTPUT_INPUT = 64,
-    KWS_OUTPUT_EMBEDDING = 128
+    KWS_OUTPUT_EMBEDDING = 128,
+    KWS_OUTPUT_DETECTIONS = 256
 };
 
 /* real = (number - zero_point) * scale */
@@ -89,6 +96,8 @@ typedef struct {
     const char *model_id;
     const char *labels;    /* Separated by \n. */
     const char *front_end; /* A JSON object of kwscope config keys. */
+
+    bool decides; /* The callbacks run a detector on live streams, and call kws_link_send_detection. */
 } kws_board;
 
 /* Callbacks may read `board`, and `other_frame` may use `encoder`; the rest is private. */
@@ -126,5 +135,31 @@ void kws_link_microphone_lost(kws_link *link, uint32_t count);
 /* From a callback: numbers `offset` onwards of a stage of `rows` x `columns`. Does nothing unless the host asked. */
 void kws_link_send_tensor(kws_link *link, uint32_t kind, uint32_t rows, uint32_t columns, uint32_t offset,
                           const kws_values *values);
+
+/* The rest is for a board that decides. It is inline, so that no other board pays for it. */
+
+/* From a callback: how many samples at the end of the window are new in a live stream; 0 for a clip or a tensor. */
+static inline uint32_t kws_link_live_hop(const kws_link *link)
+{
+    return link->mode & (KWS_MODE_LISTEN | KWS_MODE_FEED) ? link->hop : 0;
+}
+
+/* From a callback: the keyword at index `label` of `labels` fired on this window. Does nothing unless the host asked. */
+static inline void kws_link_send_detection(kws_link *link, uint32_t label, float score)
+{
+    const uint8_t detection_type = 0x13;
+    if (!(link->outputs & KWS_OUTPUT_DETECTIONS))
+        return;
+    kws_frame_begin(&link->encoder, detection_type);
+    kws_frame_put_number(&link->encoder, link->job, 1);
+    kws_frame_put_number(&link->encoder, link->position, 4);
+    kws_frame_put_number(&link->encoder, label, 2);
+    kws_frame_put(&link->encoder, &score, 4);
+    kws_frame_end(&link->encoder);
+}
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

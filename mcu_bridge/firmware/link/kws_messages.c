@@ -48,11 +48,12 @@ uint32_t kws_outputs_in_mode(const kws_board *board, uint32_t mode)
     unsigned audio = board->microphone ? KWS_OUTPUT_AUDIO : 0;
     unsigned scores = board->infer ? KWS_OUTPUT_SCORES : 0;
     unsigned windows = board->features ? KWS_OUTPUT_FEATURES | scores : 0;
+    unsigned live = windows && board->decides ? windows | KWS_OUTPUT_DETECTIONS : windows;
     switch (mode) {
     case KWS_MODE_LISTEN:
-        return audio ? audio | windows : 0;
+        return audio ? audio | live : 0;
     case KWS_MODE_FEED:
-        return windows;
+        return live;
     case KWS_MODE_RECORD:
         return board->audio_samples ? audio : 0;
     case KWS_MODE_CLIP:

@@ -21,8 +21,6 @@ enum {
     KWS_SCORES = 0x12
 };
 
-enum { KWS_MODE_LISTEN = 1, KWS_MODE_FEED = 2, KWS_MODE_RECORD = 4, KWS_MODE_CLIP = 8, KWS_MODE_TENSOR = 16 };
-
 enum { KWS_UNSUPPORTED = 1, KWS_BAD_REQUEST, KWS_FAILED };
 
 /* Any message from the host. Only the fields of its type are set. */
