@@ -1,29 +1,29 @@
 """The firmware's folder, written without losing what its user changed."""
 
+import contextlib
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import mcu_bridge
-from frontend_dsp.export.c_header import c_header
-from service.firmware import headers
-from service.firmware.conversion import layer_table
 from service.firmware.layers import FirmwareError
 from service.firmware.odda import odda_header
+from service.firmware.sources import optional_files, portable_files, source_files
 from service.models.keyword_model import KeywordModel
-from service.models.model import Model
+from service.models.model import require_graph
 from service.output_files import check_writable, write_file
 
-SOURCES = Path(mcu_bridge.__file__).parent / "firmware"
 MANIFEST = ".kwscope-firmware.json"
 MANIFEST_VERSION = 1
 
-Target = Literal["example", "gap9"]
-_PARTS: dict[Target, list[str]] = {
-    "example": ["Makefile", "link/*", "example/*", "ports/native/*", "ports/qemu_rv32/*", "ports/gap9/*"],
-    "gap9": ["link/*", "ports/gap9/*", "ports/odda/*"],
+Target = Literal["example", "gap9", "arduino"]
+_EXAMPLE_PORTS = ["native", "wav", "qemu_rv32", "qemu_cortex_m", "gap9", "tflite_micro"]
+# The files of each target that come and go with the model. A folder may hold several targets.
+_BY_MODEL: dict[Target, str] = {
+    "example": r"(example|spotter|features|int8|model)/(?!kws_odda)\w+\.[ch]",
+    "arduino": r"src/\w+\.[ch]",
 }
 
 
@@ -35,32 +35,19 @@ class Outcome:
     kept: list[str]
     """Edited by the user, and kwscope has nothing new for them."""
     backups: list[str]
+    removed: list[str]
+    """Written for an earlier model, and in the way of this one."""
 
 
-def model_id(model: KeywordModel) -> str:
-    """What firmware written for `model` reports in its hello."""
-    return model.digest[:16]
-
-
-def firmware_files(model: Model, target: Target = "example") -> dict[str, bytes]:
+def firmware_files(model: KeywordModel, target: Target = "example") -> dict[str, bytes]:
     """Every file of the folder, by its path with forward slashes."""
-    generated = {"model/kws_odda_model.h": odda_header(model)} if target == "gap9" else _example_headers(model)
-    sources = [path for part in _PARTS[target] for path in sorted(SOURCES.glob(part)) if path.name[0] != "."]
-    files = {path.relative_to(SOURCES).as_posix(): path.read_bytes() for path in sources}
-    return files | {name: text.encode() for name, text in generated.items()}
+    if target == "gap9":
+        header = odda_header(require_graph(model, "making firmware"))
+        return source_files(["link/*", "ports/gap9/*", "ports/odda/*"]) | {"model/kws_odda_model.h": header.encode()}
+    return source_files(["Makefile", *(f"ports/{port}/*" for port in _EXAMPLE_PORTS)]) | portable_files(model)
 
 
-def _example_headers(model: Model) -> dict[str, str]:
-    headers.check_front_end(model.spec)
-    return {
-        "model/kws_model.h": headers.model_header(model.spec, model.name, model_id(model)),
-        "model/kws_tables.h": c_header(model.spec.frontend),
-        "model/kws_twiddles.h": headers.twiddles_header(model.spec.frontend),
-        "model/kws_layers.h": headers.layers_header(layer_table(model)),
-    }
-
-
-def write_firmware(folder: Path, model: Model, *, target: Target = "example", force: bool = False) -> Outcome:
+def write_firmware(folder: Path, model: KeywordModel, *, target: Target = "example", force: bool = False) -> Outcome:
     """Write or update `folder`. If that would replace an edited file, nothing is written unless `force` is set."""
     if folder.exists() and not folder.is_dir():
         raise FirmwareError(f"{folder} is a file; give the name of a folder")
@@ -78,6 +65,9 @@ def write_firmware(folder: Path, model: Model, *, target: Target = "example", fo
             kept.append(name)
         else:
             conflicts[name] = present
+    removed = _left_over(folder, target, files, before)
+    replaced = list(conflicts)
+    conflicts |= {name: present for name, present in removed.items() if present is not None}
     if conflicts and not force:
         raise FirmwareError(
             f"nothing was written: {folder} holds your own version of {', '.join(conflicts)}. "
@@ -85,13 +75,38 @@ def write_firmware(folder: Path, model: Model, *, target: Target = "example", fo
         )
 
     backups = [_back_up(folder, name, present) for name, present in conflicts.items()]
-    written += conflicts
+    written += replaced
+    for name in removed:
+        _remove(folder / name)
     for name in written:
         write_file(folder / name, files[name])
-    digests = before | {name: _text_digest(data) for name, data in files.items()}  # A folder may hold both targets.
+    digests = {name: digest for name, digest in before.items() if name not in removed}
+    digests |= {name: _text_digest(data) for name, data in files.items()}
     manifest = {"version": MANIFEST_VERSION, "files": digests}
     write_file(folder / MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
-    return Outcome(written, kept, backups)
+    return Outcome(written, kept, backups, list(removed))
+
+
+def _left_over(
+    folder: Path, target: Target, files: dict[str, bytes], before: dict[str, str]
+) -> dict[str, bytes | None]:
+    """Files that another kind of model needed, each with its contents if the user has edited it."""
+    if target not in _BY_MODEL:
+        return {}
+    # Sources are known by name too, for a folder that has lost its manifest.
+    known = {name: _text_digest(data) for name, data in optional_files().items()} | before
+    names = [name for name in known if name not in files and re.fullmatch(_BY_MODEL[target], name)]
+    present = {name: data for name in names if (data := _read(folder / name)) is not None}
+    return {name: None if _text_digest(data) == known[name] else data for name, data in present.items()}
+
+
+def _remove(path: Path) -> None:
+    try:
+        path.unlink()
+    except OSError as error:
+        raise FirmwareError(f"cannot remove {path}: {error.strerror}; choose another folder") from None
+    with contextlib.suppress(OSError):
+        path.parent.rmdir()
 
 
 def _digest(data: bytes) -> str:

@@ -1,16 +1,20 @@
-"""The C firmware, really built and running: natively on a pty, and on RV32 under QEMU.
+"""The C firmware, really built and running: natively on a pty, and on RV32 and Cortex-M under QEMU.
 
     folder = write_folder(tmp_path, model)      # edit its sources here to plant a fault
     with run_native(build_native(folder), microphone=wav) as port: ...
     with run_qemu(build_rv32(folder)) as port: ...
+    with run_cortex_m(folder, "m0") as port: ...
+    heard = listen(folder, wav, "m4")           # no link: heard.detections, heard.figures
 
 `port` is a path for pyserial. QEMU notices an opened port after about a second, so repeat the HelloRequest.
 """
 
 import contextlib
+import json
 import re
 import subprocess
 import sys
+from typing import NamedTuple
 
 import pytest
 
@@ -72,9 +76,35 @@ def run_qemu(image):
     return _running([qemu, *machine, "-kernel", image, "-serial", "pty"])
 
 
+def need_arm_tools():
+    needs.program("arm-none-eabi-gcc", package="gcc-arm-none-eabi libnewlib-arm-none-eabi")
+    needs.program("qemu-system-arm", package="qemu-system-arm")
+
+
+def run_cortex_m(folder, core):
+    """`core` is "m4" or "m0". This runs the command of `make run-CORE` itself, so that it can be stopped."""
+    need_arm_tools()
+    make(folder, core)
+    return _running(make(folder, "-n", f"run-{core}").decode().splitlines()[-1].split(), cwd=folder)
+
+
+class Heard(NamedTuple):
+    detections: list[dict]
+    figures: dict
+
+
+def listen(folder, wav, core="m4"):
+    """What `make listen-CORE` prints for a 16-bit mono WAV."""
+    need_arm_tools()
+    *detections, figures = map(json.loads, make(folder, f"listen-{core}", f"WAV={wav}").splitlines())
+    return Heard(detections, figures)
+
+
 @contextlib.contextmanager
-def _running(command):
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stdin=subprocess.DEVNULL) as process:
+def _running(command, cwd=None):
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, stdin=subprocess.DEVNULL, cwd=cwd
+    ) as process:
         try:
             announcement = process.stdout.readline().decode()
             port = re.search(r"/dev/\S+", announcement)

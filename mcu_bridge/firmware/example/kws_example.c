@@ -1,7 +1,6 @@
 #include "kws_example.h"
 
 #include <float.h>
-#include <math.h>
 #include <string.h>
 
 #include "kws_layers.h"
@@ -47,20 +46,10 @@ static void send_vector(kws_link *link, uint32_t kind, const float *data, uint32
     kws_link_send_tensor(link, kind, rows, columns, 0, &values);
 }
 
-static float input_value(float feature)
-{
-    float value = feature / KWS_TENSOR_SCALE + KWS_TENSOR_ZERO_POINT;
-    value = fminf(fmaxf(value, KWS_TENSOR_LOW), KWS_TENSOR_HIGH);
-    return KWS_TENSOR_ROUNDS_DOWN ? floorf(value) : KWS_TENSOR_ROUNDS_TO_NEAREST ? rintf(value) : value;
-}
-
 static bool compute_features(kws_link *link, uint32_t advance, kws_values *result)
 {
     const float *features = kws_mfcc(audio, advance, send_stage, link);
-    for (uint32_t frame = 0; frame < KWS_MODEL_FRAMES; frame++)
-        for (uint32_t k = 0; k < KWS_N_MFCC; k++)
-            arena[KWS_TENSOR_IS_TIME_MAJOR ? frame * KWS_N_MFCC + k : k * KWS_MODEL_FRAMES + frame] =
-                input_value(features[frame * KWS_N_MFCC + k]);
+    kws_mfcc_to_input(features, arena);
     if (KWS_TENSOR_IS_TIME_MAJOR)
         send_vector(link, KWS_OUTPUT_INPUT, arena, KWS_MODEL_FRAMES, KWS_N_MFCC);
     else

@@ -5,7 +5,15 @@
 
 #include "kws_link.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* A board that lacks only what its port knows: name, UART, microphone and clock. */
 kws_board kws_example_board(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

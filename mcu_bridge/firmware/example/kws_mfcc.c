@@ -157,10 +157,16 @@ static void cepstrum(const float *log_mel, float *coefficients)
 #endif
 }
 
+static void show_nothing(void *context, kws_stage stage, uint32_t frame, const float *row, uint32_t size)
+{
+    (void)context, (void)stage, (void)frame, (void)row, (void)size;
+}
+
 const float *kws_mfcc(const int16_t *clip, uint32_t advance, kws_stage_fn show, void *context)
 {
     uint32_t shift = advance < KWS_CLIP_SAMPLES && advance % KWS_FRAME_STEP == 0 ? advance / KWS_FRAME_STEP : 0;
     float gain = peak_gain(clip), spectrum_gain = KWS_SPECTRUM_POWER ? gain * gain : gain;
+    show = show ? show : show_nothing;
 
     for (uint32_t frame = 0; frame < KWS_CLIP_FRAMES; frame++) {
         if (is_shared(frame, shift)) {
@@ -189,4 +195,19 @@ const float *kws_mfcc(const int16_t *clip, uint32_t advance, kws_stage_fn show, 
         }
     }
     return &features[0][0];
+}
+
+static float input_value(float feature)
+{
+    float value = feature / KWS_TENSOR_SCALE + KWS_TENSOR_ZERO_POINT;
+    value = fminf(fmaxf(value, KWS_TENSOR_LOW), KWS_TENSOR_HIGH);
+    return KWS_TENSOR_ROUNDS_DOWN ? floorf(value) : KWS_TENSOR_ROUNDS_TO_NEAREST ? rintf(value) : value;
+}
+
+void kws_mfcc_to_input(const float *clip_features, float *input)
+{
+    for (uint32_t frame = 0; frame < KWS_MODEL_FRAMES; frame++)
+        for (uint32_t k = 0; k < KWS_N_MFCC; k++)
+            input[KWS_TENSOR_IS_TIME_MAJOR ? frame * KWS_N_MFCC + k : k * KWS_MODEL_FRAMES + frame] =
+                input_value(clip_features[frame * KWS_N_MFCC + k]);
 }

@@ -7,7 +7,7 @@ import pytest
 
 from mcu_bridge.protocol import Audio, Damage, Decoder, Encoder, Error, Frame, Mode, Output, Start
 from mcu_bridge.protocol.framing import pack_frame
-from service.firmware.folder import SOURCES
+from service.firmware.sources import SOURCES
 from tests.rigs import firmware, needs
 from tests.rigs.wire_client import only
 

@@ -160,7 +160,7 @@ int main(int argc, char **argv)
     board.cycles = cycles;
     board.clock_hz = NANOSECONDS;
     if (microphone_path) {
-        const char *problem = microphone_file_open(&source, microphone_path, board.sample_rate);
+        const char *problem = microphone_file_open(&source, microphone_path);
         if (problem)
             quit(microphone_path, problem);
         board.microphone = switch_microphone;
