@@ -31,6 +31,10 @@ _CORE_RANGE_DB = 12
 _BESIDE_DB = 8
 _ROOM_DB = 32
 
+PHRASE_PAUSE_SECONDS = 0.45
+"""The longest pause inside a phrase."""
+_PHRASE_RANGE_DB = 18
+
 _PITCH_HZ = (70, 450)
 _VOICE_BAND_HZ = (100, 2000)
 _PERIODICITY = 0.6
@@ -54,15 +58,25 @@ class _Sound:
 
 def find_words(audio: Float32, rate: int, clip_samples: int, least_rise_db: float = _WORD_RISE_DB) -> list[Span]:
     """In order. Sounds that are under 0.2 s apart count as one word, for as long as they fit in a clip."""
-    step = round(_STEP_SECONDS * rate)
-    if len(audio) < step * _SHORTEST_WORD * 2:
-        return []
-    power = ndimage.uniform_filter1d(_band_power(audio, rate, step), _SMOOTHING, axis=0).clip(1e-12)
-    floor = _noise_floor(power)
-    rise_db = 10 * np.log10((power / floor).mean(axis=1))
-    level_db = 10 * np.log10((power - floor).clip(1e-12).sum(axis=1))
-    sounds = _without_bystanders(_sounds(rise_db, level_db, clip_samples // step, least_rise_db), clip_samples // step)
-    return [Span(max(0, (s.first - _MARGIN) * step), min(len(audio), (s.end + _MARGIN) * step)) for s in sounds]
+    longest = clip_samples // round(_STEP_SECONDS * rate)
+    sounds = _without_bystanders(_sounds_in(audio, rate, longest, least_rise_db), longest)
+    return _spans(sounds, len(audio), rate)
+
+
+def find_phrases(audio: Float32, rate: int, least_rise_db: float = _WORD_RISE_DB) -> list[Span]:
+    """In order, and of any length. Sounds of a like loudness with only short pauses between them are one phrase."""
+    sounds = _sounds_in(audio, rate, round(1 / _STEP_SECONDS), least_rise_db)
+    least_db = max((sound.peak_db for sound in sounds), default=0) - _ROOM_DB
+    phrases = []
+    while sounds and (phrase := max(sounds, key=lambda sound: sound.peak_db)).peak_db > least_db:
+        peers = [sound for sound in sounds if sound.peak_db > phrase.peak_db - _PHRASE_RANGE_DB]
+        while near := [sound for sound in peers if _is_near(sound, phrase)]:
+            peers = [sound for sound in peers if sound not in near]
+            first, end = min(s.first for s in (phrase, *near)), max(s.end for s in (phrase, *near))
+            phrase = _Sound(first, end, phrase.peak_db)
+        phrases.append(phrase)
+        sounds = [sound for sound in sounds if not _is_near(sound, phrase)]
+    return _spans(sorted(phrases, key=lambda phrase: phrase.first), len(audio), rate)
 
 
 def clip_starts(words: list[Span], length: int, clip_samples: int) -> list[int]:
@@ -92,6 +106,26 @@ def is_voiced(audio: Float32, rate: int) -> bool:
     lags = slice(rate // _PITCH_HZ[1], rate // _PITCH_HZ[0])
     periodicity = (likeness[:, lags] * taper[0] / taper[lags]).max(axis=1) / (likeness[:, 0] + 1e-12)
     return bool(np.count_nonzero(periodicity > _PERIODICITY) >= _VOICED_FRAMES)
+
+
+def _sounds_in(audio: Float32, rate: int, longest: int, least_rise_db: float) -> list[_Sound]:
+    step = round(_STEP_SECONDS * rate)
+    if len(audio) < step * _SHORTEST_WORD * 2:
+        return []
+    power = ndimage.uniform_filter1d(_band_power(audio, rate, step), _SMOOTHING, axis=0).clip(1e-12)
+    floor = _noise_floor(power)
+    rise_db = 10 * np.log10((power / floor).mean(axis=1))
+    level_db = 10 * np.log10((power - floor).clip(1e-12).sum(axis=1))
+    return _sounds(rise_db, level_db, longest, least_rise_db)
+
+
+def _spans(sounds: list[_Sound], length: int, rate: int) -> list[Span]:
+    step = round(_STEP_SECONDS * rate)
+    return [Span(max(0, (s.first - _MARGIN) * step), min(length, (s.end + _MARGIN) * step)) for s in sounds]
+
+
+def _is_near(one: _Sound, other: _Sound) -> bool:
+    return max(one.first - other.end, other.first - one.end) * _STEP_SECONDS <= PHRASE_PAUSE_SECONDS
 
 
 def _band_power(audio: Float32, rate: int, step: int) -> Float64:

@@ -26,8 +26,8 @@ _LOOK_SECONDS = 0.02
 
 
 class NewTake(Change):
-    kind: Literal["word", "long", "recent"] = Field(
-        description="`word` ends after one word, `long` when it is stopped; `recent` is the last five seconds."
+    kind: Literal["word", "phrase", "long", "recent"] = Field(
+        description="`word` and `phrase` end after one, `long` when it is stopped; `recent` is the last five seconds."
     )
     seconds: float | None = Field(default=None, ge=0.5, le=MAX_SAMPLE_SECONDS, description="The most to record.")
     label: Literal["_background_noise_", "_talk_"] | None = Field(
@@ -67,7 +67,7 @@ class Review(_Text):
 class Keeping(Change):
     speaker: str = ANONYMOUS
     cuts: list[WantedCut] | None = Field(default=None, min_length=1, max_length=_MOST_CUTS)
-    label: str | None = Field(default=None, description="Instead of cuts, keep it whole: _background_noise_ or _talk_.")
+    label: str | None = Field(default=None, description="Instead of cuts, keep it whole: a phrase, noise or talk.")
     board_features: bool = Field(default=False, description="Have the board compute each cut's features.")
 
 

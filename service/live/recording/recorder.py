@@ -12,6 +12,7 @@ from frontend_dsp import KwscopeError
 from frontend_dsp.arrays import Float32, as_samples
 from mcu_bridge import BoardError, Connection, Mode, Output
 from service.errors import NotFound, SourceError
+from service.live.recording.phrase_take import PhraseTake
 from service.live.recording.takes import Cut, Kind, Take
 from service.live.stream_id import StreamId
 from service.live.workbench import Workbench
@@ -23,8 +24,11 @@ logger = logging.getLogger(__name__)
 
 WORD_SECONDS = 8.0
 RECENT_SECONDS = 5.0
-_LEAD_SECONDS = 1.5
+# It takes a while to see that a phrase was missed, and to reach for the key.
+_HELD_SECONDS = 10.0
+_LEAD_SECONDS = {"word": 1.5, "phrase": 2.5}
 _SLOW_LINK_CLIPS = 2.5
+_SLOW_LINK_PHRASE_SECONDS = 3.5
 _SLOW_LINK_SECONDS = 10.0
 _LOOK_SECONDS = 0.1
 _SILENT_SOURCE_SECONDS = 8.0
@@ -46,31 +50,30 @@ class Recorder:
         workbench.audio.subscribe(self._hear)
 
     def record(self, kind: Kind, seconds: float | None = None) -> Take:
-        """Begin to record one `word`, or a `long` take that ends when it is stopped, at most after `seconds`."""
+        """Begin to record one `word` or `phrase`, or a `long` take that ends when it is stopped or after `seconds`."""
         stream, board = self._workbench.shown, self._workbench.board
         if stream is None:
             raise SourceError("there is no source to record from; choose a board, a microphone or a file first")
-        take = self._new_take(kind, stream)
+        model, origin = self._workbench.model, self.origin_of(stream.kind)
+        take = PhraseTake(model, origin) if kind == "phrase" else Take(kind, model, origin)
         if stream.kind == "board" and board and board.connection.hello and not board.streams_audio:
             hello, clip_seconds = board.connection.hello, take.model.spec.clip_samples / take.model.sample_rate
-            wanted = _SLOW_LINK_CLIPS * clip_seconds if kind == "word" else seconds or _SLOW_LINK_SECONDS
-            take.window_seconds = min(wanted, hello.record_samples / hello.sample_rate) or wanted
+            prompted = {"word": _SLOW_LINK_CLIPS * clip_seconds, "phrase": _SLOW_LINK_PHRASE_SECONDS}
+            wanted = prompted.get(kind, seconds or _SLOW_LINK_SECONDS)
+            take.window_seconds = min(wanted, hello.record_seconds) or wanted
             return self._run(take, lambda: _record_on_board(take, board.connection))
         inbox: queue.SimpleQueue[Block | None] = queue.SimpleQueue()
         with self._lock:
             if self._stream != stream:
                 self._follow(stream)
-            lead, self._inbox = _last(self._recent, _LEAD_SECONDS if kind == "word" else 0), inbox
-        limit = seconds or (WORD_SECONDS if kind == "word" else MAX_SAMPLE_SECONDS)
+            lead, self._inbox = _last(self._recent, _LEAD_SECONDS.get(kind, 0)), inbox
+        limit = seconds or (WORD_SECONDS if take.is_prompted else MAX_SAMPLE_SECONDS)
         return self._run(take, lambda: self._record_stream(take, lead, inbox, limit))
 
     def recent(self) -> Take:
         """The last seconds of the source, with one cut: on what has just fired, or on a later word."""
-        with self._lock:
-            stream, blocks = self._stream, list(self._recent)
-        if stream is None or not blocks:
-            raise SourceError("no audio has been heard yet; choose a source that sends some")
-        take = self._new_take("recent", stream)
+        stream, blocks = self._heard(RECENT_SECONDS)
+        take = Take("recent", self._workbench.model, self.origin_of(stream.kind))
         for block in blocks:
             take.joined.add(block)
         rate, clip, length = take.joined.rate, take.model.spec.clip_samples, take.joined.length
@@ -81,6 +84,25 @@ class Recorder:
                 starts = [min(fired, length - clip)]
         take.suggest(starts or [max(0, length - clip)])
         return self._hold_finished(take)
+
+    def last_phrase(self) -> tuple[StreamId, PhraseTake]:
+        """The last thing that was said to the source, if that was moments ago. The take is the caller's alone."""
+        stream, blocks = self._heard(_HELD_SECONDS)
+        take = PhraseTake(self._workbench.model, self.origin_of(stream.kind))
+        for block in blocks:
+            take.joined.add(block)
+        take.conclude_with_last()
+        return stream, take
+
+    def origin_of(self, source: str) -> Origin:
+        """Of audio that comes from a stream of this kind now."""
+        status = self._workbench.status()
+        if source == "board" and (board := status.board):
+            # No gain: a board's samples must be those that its own front end reads.
+            return Origin(source, board.name, board.firmware)
+        if source == status.source.kind:
+            return Origin(source, status.source.name, gain_db=status.gain_db)
+        return Origin(source)
 
     def load(self, audio_file: bytes, name: str) -> Take:
         """A long take that was recorded elsewhere."""
@@ -138,7 +160,7 @@ class Recorder:
             if stream != self._stream:
                 self._follow(stream)
             self._recent.append(block)
-            while len(self._recent) > 1 and _seconds_between(self._recent[1], block) > RECENT_SECONDS:
+            while len(self._recent) > 1 and _seconds_between(self._recent[1], block) > _HELD_SECONDS:
                 self._recent.popleft()
             if self._inbox:
                 self._inbox.put(block)
@@ -150,16 +172,12 @@ class Recorder:
         self._stream, self._inbox = stream, None
         self._recent.clear()
 
-    def _new_take(self, kind: Kind, stream: StreamId) -> Take:
-        status, source = self._workbench.status(), stream.kind
-        if source == "board" and (board := status.board):
-            # No gain: a board's samples must be those that its own front end reads.
-            origin = Origin(source, board.name, board.firmware)
-        elif source == status.source.kind:
-            origin = Origin(source, status.source.name, gain_db=status.gain_db)
-        else:
-            origin = Origin(source)
-        return Take(kind, self._workbench.model, origin)
+    def _heard(self, seconds: float) -> tuple[StreamId, list[Block]]:
+        with self._lock:
+            stream, blocks = self._stream, _last(self._recent, seconds)
+        if stream is None or not blocks:
+            raise SourceError("no audio has been heard yet; choose a source that sends some")
+        return stream, blocks
 
     def _run(self, take: Take, record: Callable[[], None]) -> Take:
         def work() -> None:
@@ -204,7 +222,7 @@ class Recorder:
                 silent_seconds = 0.0
                 if take.stopping.is_set() and inbox.empty():
                     break
-                if take.kind == "word" and joined.length - looked >= _LOOK_SECONDS * joined.rate:
+                if take.is_prompted and joined.length - looked >= _LOOK_SECONDS * joined.rate:
                     looked, start = joined.length, take.find_prompted_word(prompt, is_last_chance=False)
         finally:
             with self._lock:

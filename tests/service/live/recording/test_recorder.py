@@ -13,7 +13,7 @@ from service.live.recording.takes import Cut
 from service.live.workbench import Workbench
 from service.samples.sample import NOISE
 from service.sources.source import Block
-from tests.rigs.sample_audio import RATE, hiss, spoken_yes, take_of
+from tests.rigs.sample_audio import RATE, hiss, spoken_yes, take_of, vowel
 from tests.rigs.server import wait_until
 from tests.rigs.signals import split
 
@@ -24,6 +24,8 @@ class Studio:
     def __init__(self, workbench, store):
         self.workbench, self.recorder, self._position = workbench, Recorder(workbench, store), 0
         self.stream = workbench.open_browser_stream("Headset", lambda message: None)
+        self.heard = 0
+        workbench.audio.subscribe(lambda _, block: setattr(self, "heard", block.position + len(block.samples)))
 
     def play(self, audio, lose=(0, 0)):
         for piece in split(audio, [320]):
@@ -106,3 +108,54 @@ def test_recent_audio_is_cut_on_what_fired(studio):
     assert [cut["heard"] for cut in take["cuts"]] == ["yes"]
     with pytest.raises(SourceError, match="no source"):
         studio.recorder.record("word")
+
+
+# Two syllables, a pause, and one more: 1.45 s.
+PHRASE = [1, 1.3, 2.05]
+
+
+def test_a_phrase_is_kept_whole_with_its_pause(studio, store):
+    audio = take_of(PHRASE, 4)
+    take = studio.record("phrase", audio)
+    [cut] = take.to_json()["cuts"]
+    assert (cut["start"], cut["stop"]) == pytest.approx((1, 2.45), abs=0.06)
+    [sample] = studio.recorder.keep(take.id, "ana", "مرحبا يا روبوت")
+    assert (sample.label, sample.flags) == ("مرحبا يا روبوت", [])
+    assert sample.seconds == pytest.approx(1.45 + 0.7, abs=0.12)
+    assert np.array_equal(store.audio(sample), audio[round((cut["start"] - 0.3) * RATE) :][: len(store.audio(sample))])
+
+
+def test_a_phrase_may_begin_before_its_prompt_but_the_one_before_it_is_not_taken_again(studio):
+    audio = take_of([0.3, 1.6, 2.3], 4)
+    studio.play(audio[: 2 * RATE])
+    wait_until(lambda: studio.heard >= 2 * RATE)
+    [cut] = studio.record("phrase", audio[2 * RATE :]).to_json()["cuts"]
+    assert (cut["start"], cut["stop"]) == pytest.approx((1.6, 2.7), abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("sounds", "lose", "why"),
+    [
+        ([], (0, 0), "nothing was heard"),
+        (PHRASE, (1.8, 1.84), "audio was lost"),
+        ([0.5, 1.1, 1.7, 2.3], (0, 0), "went on for 2.2 s"),
+        ([3.6], (0, 0), "cut off"),
+    ],
+)
+def test_a_phrase_is_asked_for_again(studio, sounds, lose, why):
+    take = studio.record("phrase", take_of(sounds, 4), lose)
+    assert starts(take) == []
+    with pytest.raises(KwscopeError, match=why):
+        studio.recorder.keep(take.id, "ana", "hey robot")
+
+
+def test_the_last_phrase_is_found_seconds_later_behind_a_key_and_a_murmur(studio):
+    audio = take_of([3, *(4 + start for start in PHRASE)], 12, level=0.0005)
+    audio[10 * RATE :][: len(vowel())] += vowel(level=0.005)
+    audio[11 * RATE :][: RATE // 8] += hiss(0.125, level=0.05)
+    studio.play(audio)
+    wait_until(lambda: studio.heard == len(audio))
+    _, take = studio.recorder.last_phrase()
+    said = take.seconds_on_stream(take.phrase.start), take.seconds_on_stream(take.phrase.stop)
+    assert said == pytest.approx((5, 6.45), abs=0.06)
+    assert studio.recorder.takes() == []
