@@ -5,6 +5,7 @@ from frontend_dsp.board.fixed_point import LOG_OFFSET_Q
 from frontend_dsp.cmsis.limits import CMSIS_DTYPES, cmsis_caveats, cmsis_refusals
 from frontend_dsp.config.rules import next_power_of_two
 from frontend_dsp.config.settings import FrontEndConfig
+from frontend_dsp.spotter.limits import SPOTTER_DTYPE, spotter_refusals
 
 FIXED_POINT_DTYPES = ("fix16", "fix32_scal")
 VERIFIED_FFT_SIZE = 1024
@@ -18,6 +19,8 @@ def refusals(config: FrontEndConfig) -> list[str]:
         return []
     if config.dtype in CMSIS_DTYPES:
         return cmsis_refusals(config)
+    if config.dtype == SPOTTER_DTYPE:
+        return spotter_refusals(config)
     problems = []
     usable_size = max(SMALLEST_FFT, next_power_of_two(config.n_fft))
     if config.n_fft != usable_size:
@@ -38,7 +41,7 @@ def refusals(config: FrontEndConfig) -> list[str]:
 
 def board_caveats(config: FrontEndConfig) -> list[str]:
     """One sentence for each way in which `board_front_end(config)` is unverified, or is not what the SDK does."""
-    if config.dtype == "float32":
+    if config.dtype in ("float32", SPOTTER_DTYPE):
         return []
     if config.dtype in CMSIS_DTYPES:
         return cmsis_caveats(config)

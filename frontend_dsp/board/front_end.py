@@ -18,6 +18,8 @@ from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.errors import ConfigError
 from frontend_dsp.frontend import FrontEnd, Stages, clip_peaks
+from frontend_dsp.spotter.front_end import SpotterFrontEnd
+from frontend_dsp.spotter.limits import SPOTTER_DTYPE
 
 # Values in the largest array of one pass; small enough to stay in the CPU's cache.
 _BLOCK_VALUES = 1 << 16
@@ -31,10 +33,12 @@ def board_front_end(config: FrontEndConfig, *, tables: Mapping[str, ArrayLike] |
     """
     if problems := refusals(config):
         raise ConfigError(*problems)
-    if config.dtype not in ("float32", *CMSIS_DTYPES):
+    if config.dtype not in ("float32", SPOTTER_DTYPE, *CMSIS_DTYPES):
         return BoardFrontEnd(config, tables or {})
     if tables:
         raise ConfigError(f"{config.dtype} is computed with the host's own tables; supply none, or set another dtype")
+    if config.dtype == SPOTTER_DTYPE:
+        return SpotterFrontEnd(config)
     return FrontEnd(config) if config.dtype == "float32" else CmsisFrontEnd(config)
 
 

@@ -219,6 +219,7 @@ KEYS: dict[str, Key] = {
         ),
         "cmsis_q15",
         "cmsis_q31",
+        "kws_fixed",
     ),
     "norm": Key("arithmetic", "The SDK's NORM: fixed-point log-mel is Q(15 - norm).", "integer", 0, 15),
     "byte_cast": _choice(

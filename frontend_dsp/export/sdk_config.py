@@ -21,6 +21,7 @@ from frontend_dsp.export.later_steps import later_steps_in_words
 from frontend_dsp.export.refusals import refuse_microfrontend
 from frontend_dsp.framing import Framing
 from frontend_dsp.frontend import LOG_FACTORS
+from frontend_dsp.spotter.limits import SPOTTER_DTYPE
 
 CONFIG_FILE = "MfccConfig.json"
 FILTERBANK_FILE = "mel_filterbanks.npy"
@@ -112,6 +113,8 @@ def _nearest_on_sdk(config: FrontEndConfig) -> tuple[FrontEndConfig, list[str]]:
         )
     if config.dtype in CMSIS_DTYPES:
         limits["dtype"] = ("float32", "that arithmetic is CMSIS-DSP's")
+    elif config.dtype == SPOTTER_DTYPE:
+        limits["dtype"] = ("float32", "that arithmetic is kwscope's own firmware's")
     elif config.dtype != "float32":
         overflow = f"a gain changes what overflows in {config.dtype}; float32 can take it"
         limits |= {"input_scale": (1, overflow), "spectrum_scale": ("none", overflow)}

@@ -29,10 +29,10 @@ class Levels:
     def __init__(self, config: FrontEndConfig) -> None:
         self._config = config
         self._correction = correction_bits(config.n_fft)
-        shares = [_share(config.noise_even_smoothing), _share(config.noise_odd_smoothing)]
+        shares = [fixed_share(config.noise_even_smoothing), fixed_share(config.noise_odd_smoothing)]
         self._new_share = np.resize(shares, config.n_mels)
         self._old_share = (1 << NOISE_BITS) - self._new_share
-        self._least_share = _share(config.noise_min_signal)
+        self._least_share = fixed_share(config.noise_min_signal)
         if config.pcan:
             noise_bits = config.noise_smoothing_bits - self._correction
             self._gains = tables.gains(config.pcan_strength, config.pcan_offset, config.pcan_gain_bits, noise_bits)
@@ -98,7 +98,7 @@ def dynamic_range(config: FrontEndConfig) -> int:
     return int(float(np.float32(config.dynamic_range_db)) * 2**config.log_shift * math.log(10) / 20)
 
 
-def _share(fraction: float) -> int:
+def fixed_share(fraction: float) -> int:
     return int(np.float32(fraction) * (1 << NOISE_BITS))
 
 

@@ -51,9 +51,8 @@ def filterbank(n_fft: int, rate: float, n_mels: int, fmin: float, fmax: float, p
     return np.ascontiguousarray(bank[:, 1:-1])
 
 
-@lru_cache(maxsize=8)
-def gains(strength: float, offset: float, gain_bits: int, noise_bits: int) -> Int64:
-    """PCAN's gain for no noise, then for each octave of the noise estimate in 1,024 steps along a parabola."""
+def gain_parabolas(strength: float, offset: float, gain_bits: int, noise_bits: int) -> tuple[int, Int64]:
+    """PCAN's gain for no noise, and [32, 3]: the start, slope and curve of the gain over each octave of the noise."""
 
     def gain(noise: ArrayLike) -> Int64:
         level = np.asarray(noise, np.float32) / np.float32(2**noise_bits) + np.float32(offset)
@@ -64,19 +63,31 @@ def gains(strength: float, offset: float, gain_bits: int, noise_bits: int) -> In
     octaves = 2.0 ** np.arange(32)[:, None]
     start, middle, end = gain(octaves), gain(1.5 * octaves), gain(2 * octaves)
     slope = 4 * (middle - start) - (end - start)
-    curve = end - start - slope
+    return int(gain(0)), np.hstack([start, slope, end - start - slope]).astype(np.int16).astype(np.int64)
+
+
+@lru_cache(maxsize=8)
+def gains(strength: float, offset: float, gain_bits: int, noise_bits: int) -> Int64:
+    """PCAN's gain for no noise, then for each octave of the noise estimate in 1,024 steps along its parabola."""
+    in_silence, parabolas = gain_parabolas(strength, offset, gain_bits, noise_bits)
+    start, slope, curve = parabolas.T[..., None]
     steps = np.arange(1 << GAIN_MANTISSA_BITS)
-    rise = ((curve.astype(np.int16) * steps >> 5) + (slope.astype(np.int16).astype(np.int64) << 5)) * steps
+    rise = ((curve * steps >> 5) + (slope << 5)) * steps
     values = start + ((rise + (1 << 14)).astype(np.int32) >> 15)
     # A parabola that overshoots 16 bits turns negative, and is then read as an unsigned number.
-    return np.append(gain(0), values).astype(np.int16).astype(np.uint32).astype(np.int64)
+    return np.append(in_silence, values).astype(np.int16).astype(np.uint32).astype(np.int64)
+
+
+def log2_excess() -> Int64:
+    """[129]: what log2(1 + f) has over f, in 16 fractional bits, for f from 0 to 1."""
+    knots = np.arange(_LOG_SEGMENTS + 1) / _LOG_SEGMENTS
+    return np.rint((np.log2(1 + knots) - knots) * 2**LOG_BITS).astype(np.int64)
 
 
 @cache
 def log2_corrections() -> Int64:
-    """[65536]: what log2(1 + f) has over f, for each 16-bit fraction f."""
-    knots = np.arange(_LOG_SEGMENTS + 1) / _LOG_SEGMENTS
-    excess = np.rint((np.log2(1 + knots) - knots) * 2**LOG_BITS).astype(np.int64)
+    """[65536]: that excess for each 16-bit fraction."""
+    excess = log2_excess()
     segment, within = np.divmod(np.arange(1 << LOG_BITS), (1 << LOG_BITS) // _LOG_SEGMENTS)
     return excess[segment] + (np.diff(excess)[segment] * within >> LOG_BITS)
 

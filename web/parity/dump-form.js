@@ -5,7 +5,7 @@ import { h, setText } from "../core/dom.js";
 import { acceptDrops } from "../core/drops.js";
 
 const RAW_TYPES = ["float32", "float16", "float64", "int16", "int32", "int8", "uint8", "float32be", "int16be"];
-const DTYPES = ["float32", "float16", "bfloat16", "fix16", "fix32_scal", "cmsis_q15", "cmsis_q31"];
+const DTYPES = ["float32", "float16", "bfloat16", "fix16", "fix32_scal", "cmsis_q15", "cmsis_q31", "kws_fixed"];
 // By the name that the route gives each; the command's flag has a dash for the underscore.
 const FIELD_NAMES = { key: "Key", raw_type: "Raw type", q: "Fraction bits", offset: "Offset", dtype: "Arithmetic" };
 
