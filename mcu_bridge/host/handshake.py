@@ -42,7 +42,8 @@ class Handshake:
     def usable_hello(self, frame: Frame) -> Hello | None:
         message = frame.message
         if isinstance(message, Hello):
-            if message.audio_format == NumberFormat.INT16 and MIN_RATE <= message.sample_rate <= MAX_RATE:
+            suits = message.audio_format == NumberFormat.INT16 and MIN_RATE <= message.sample_rate <= MAX_RATE
+            if suits or not message.has_audio:
                 return message
             self._objection = (
                 f"its audio is {message.audio_format.name} at {message.sample_rate} Hz; "

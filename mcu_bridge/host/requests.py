@@ -161,7 +161,7 @@ class Recording(Request):
     def __init__(self, hello: Hello, length: int) -> None:
         super().__init__(hello, Mode.RECORD, Output.AUDIO, length=length)
         if not 0 < length <= hello.record_samples:
-            longest = hello.record_samples / hello.sample_rate
+            longest = hello.record_seconds
             raise Refused(f"the board records at most {longest:g} s at a time; ask for a length within that")
         self.samples = np.zeros(length, np.int16)
         self._missing = np.ones(length, bool)

@@ -87,6 +87,15 @@ class Hello(Message):
     front_end: Settings = dataclasses.field(default_factory=dict)
     """Keys of a kwscope config: all, some or none. Unchecked."""
 
+    @property
+    def has_audio(self) -> bool:
+        """False for a board that takes only tensors, which need state no `sample_rate`."""
+        return bool(self.modes & (Mode.LISTEN | Mode.FEED | Mode.RECORD | Mode.CLIP))
+
+    @property
+    def record_seconds(self) -> float:
+        return self.record_samples / self.sample_rate if Mode.RECORD in self.modes else 0.0
+
 
 @dataclass(frozen=True)
 class Ping(Message):

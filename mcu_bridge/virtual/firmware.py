@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,14 +34,18 @@ _CLOCK_HZ = 1_000_000
 _RECORD_SECONDS = 10
 _PIECE_BYTES = 1024
 _STAGES = Output.SPECTRUM | Output.MEL | Output.LOG_MEL
+_OF_WINDOWS = Output.SCORES | Output.FEATURES | Output.DETECTIONS
 _OFFERED = {
-    Mode.LISTEN: Output.AUDIO | Output.SCORES | Output.FEATURES,
-    Mode.FEED: Output.SCORES | Output.FEATURES,
+    Mode.LISTEN: Output.AUDIO | _OF_WINDOWS,
+    Mode.FEED: _OF_WINDOWS,
     Mode.RECORD: Output.AUDIO,
     Mode.CLIP: Output.SCORES | Output.FEATURES | Output.INPUT | Output.EMBEDDING | _STAGES,
     Mode.TENSOR: Output.SCORES | Output.EMBEDDING,
 }
 _IDLE = Start(NO_JOB, Mode(0))
+
+Judge = Callable[[Float32, int], Iterable[tuple[int, float]]]
+"""From a window's probabilities and the position of its end to the index and score of each label that fires."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +57,8 @@ class VirtualNetwork:
     """From those numbers to a probability for each label."""
     start_stream: Callable[[int], Callable[[NDArray[Any]], Float32]] | None = None
     """For a network with state: given the frames in a hop, an `infer` with a fresh state, for consecutive windows."""
+    start_detector: Callable[[], Judge] | None = None
+    """For a board that decides: a fresh detector, for consecutive windows."""
     input_size: int
     embed: Callable[[NDArray[Any]], Float32] | None = None
     """From the input's numbers to what the last linear layer reads."""
@@ -95,10 +101,11 @@ class VirtualFirmware:
         )
         if network:
             embedding = Output.EMBEDDING if network.embed else Output(0)
+            detections = Output.DETECTIONS if network.start_detector else Output(0)
             self.hello = dataclasses.replace(
                 self.hello,
                 modes=self.hello.modes | Mode.TENSOR,
-                outputs=self.hello.outputs | Output.SCORES | Output.INPUT | embedding,
+                outputs=self.hello.outputs | Output.SCORES | Output.INPUT | embedding | detections,
                 input_format=network.input_format,
                 input_size=network.input_size,
                 model_name=network.name,
@@ -156,6 +163,7 @@ class VirtualFirmware:
         self._pieces: list[NDArray[Any]] = []
         self._windows: WindowStream | None = None
         self._infer_next: Callable[[NDArray[Any]], Float32] | None = None
+        self._judge: Judge | None = None
 
     def _send(self, message: protocol.Message) -> None:
         self._output += self._encoder.encode(message)
@@ -214,7 +222,7 @@ class VirtualFirmware:
             self._fail(ErrorCode.UNSUPPORTED, "no such output in this mode")
         elif start.job == NO_JOB or start.length not in lengths or hop % hello.hop_samples:
             self._fail(ErrorCode.BAD_REQUEST, "wrong job number, length or hop")
-        elif not start.length and start.outputs & (Output.SCORES | Output.FEATURES):
+        elif not start.length and start.outputs & _OF_WINDOWS:
             hop_frames = hop // self._front_end.config.frame_step
             self._windows = WindowStream(self._front_end, clip_samples=hello.clip_samples, hop_frames=hop_frames)
 
@@ -241,6 +249,8 @@ class VirtualFirmware:
                 if self._network and self._network.start_stream:
                     hop_frames = self._windows.hop_samples // self._front_end.config.frame_step
                     self._infer_next = self._network.start_stream(hop_frames)
+                if self._network and self._network.start_detector and self._job.outputs & Output.DETECTIONS:
+                    self._judge = self._network.start_detector()
         joined = np.concatenate([np.zeros(max(0, gap), np.int16), samples[max(0, -gap) :]])
         self._position += len(joined)
         return joined
@@ -253,10 +263,10 @@ class VirtualFirmware:
         cycles = _cycles_since(started) // max(1, len(windows.ends))
         new_rows = self._windows.hop_samples // self._front_end.config.frame_step
         for features, end in zip(windows.features, windows.ends, strict=True):
-            position = (self._windows_start + end) % POSITION_MODULUS
-            self._send_tensor(Output.FEATURES, features, position, max(0, len(features) - new_rows))
-            if self._network and self._job.outputs & Output.SCORES:
-                self._send_scores(self._network, self._network.to_input(features), position, cycles)
+            position = self._windows_start + end
+            self._send_tensor(Output.FEATURES, features, position % POSITION_MODULUS, max(0, len(features) - new_rows))
+            if self._network and self._job.outputs & (Output.SCORES | Output.DETECTIONS):
+                self._run_network(self._network, self._network.to_input(features), position, cycles)
 
     def _send_results(self) -> None:
         data, length, network, cycles = np.concatenate(self._pieces), self._job.length, self._network, 0
@@ -274,17 +284,21 @@ class VirtualFirmware:
         if network and network.embed and self._job.outputs & Output.EMBEDDING:
             self._send_tensor(Output.EMBEDDING, network.embed(data)[None], length)
         if network and self._job.outputs & Output.SCORES:
-            self._send_scores(network, data, length, cycles)
+            self._run_network(network, data, length, cycles)
         self._send(protocol.Done(self._job.job))
 
-    def _send_scores(self, network: VirtualNetwork, tensor: NDArray[Any], position: int, feature_cycles: int) -> None:
+    def _run_network(self, network: VirtualNetwork, tensor: NDArray[Any], end: int, feature_cycles: int) -> None:
         started = time.perf_counter()
         self._scored = tensor
         if self._learner and self._learner.revision and network.embed:
             scores = Values.of(self._learner.score(network.embed(tensor)))
         else:
             scores = Values.of((self._infer_next or network.infer)(tensor))
-        self._send(protocol.Scores(self._job.job, position, scores, False, feature_cycles, _cycles_since(started)))
+        job, position, cycles = self._job.job, end % POSITION_MODULUS, _cycles_since(started)
+        for label, score in self._judge(scores.real, end) if self._judge else ():
+            self._send(protocol.Detection(job, position, label, score))
+        if self._job.outputs & Output.SCORES:
+            self._send(protocol.Scores(job, position, scores, False, feature_cycles, cycles))
 
     def _send_tensor(self, kind: Output, values: NDArray[Any], position: int, first_row: int = 0) -> None:
         if self._job.outputs & kind:

@@ -28,6 +28,7 @@ def open_board(
     virtual_mic: AnyPath | None = None,
     virtual_vesper: bool = False,
     virtual_faults: float = 0.0,
+    virtual_decides: bool = False,
 ) -> AbstractContextManager[Connection]:
     """For a `with` block: the connection to a board that has said hello. It is read by a thread until the block ends.
 
@@ -44,6 +45,7 @@ def open_board(
         virtual_mic: An audio file that its microphone hears. The default is the demo recording.
         virtual_vesper: Whether it hears as the GAP9 EVK does: every third sample of 48 kHz, 6 dB hot.
         virtual_faults: The share of bytes that its link damages.
+        virtual_decides: Whether it runs a detector of its own, as int8 firmware does.
 
     Raises:
         BoardError: On entering the block, if the port cannot be opened or nothing there speaks the kwscope link.
@@ -58,6 +60,7 @@ def open_board(
         virtual_microphone=as_optional_path(virtual_mic, "virtual_mic"),
         virtual_faults=virtual_faults,
         virtual_vesper=virtual_vesper,
+        virtual_decides=virtual_decides,
     )
     return opening.open_board(completed(choice, virtual_config, virtual_preset), as_model(model))
 
@@ -71,7 +74,7 @@ def as_address(board: AnyPath) -> str:
 def completed(choice: BoardChoice, config: AnyConfig | None, preset: str | None) -> BoardChoice:
     """`choice` with the virtual board's config read, once it is known that a real board has no such options."""
     described = (choice.virtual_dtype, choice.virtual_microphone, choice.virtual_vesper, choice.virtual_faults)
-    if choice.board != VIRTUAL and any((config, preset, *described)):
+    if choice.board != VIRTUAL and any((config, preset, choice.virtual_decides, *described)):
         raise KwscopeError("the --virtual options describe the virtual board; add --board virtual, or leave them out")
     return (
         replace(choice, virtual_config=open_board_config(config or SHIPPED_CONFIG, preset))

@@ -129,9 +129,11 @@ class _Steps:
                 f"{count - echo.intact} of {count} messages of {size} bytes were lost or damaged; {remedy}"
             )
         rate = count * size / max(echo.seconds, 1e-3)
-        live = stream_baud(connection.wait_for_hello(), Mode.LISTEN, Output.AUDIO) / BITS_PER_BYTE
-        verdict = "enough for live audio" if rate >= live else f"live audio needs {live / 1000:.1f}"
-        return f"{rate / 1000:.1f} kB/s with nothing lost; {verdict}", {"bytes_per_second": rate}
+        message = f"{rate / 1000:.1f} kB/s with nothing lost"
+        if (hello := connection.wait_for_hello()).has_audio:
+            live = stream_baud(hello, Mode.LISTEN, Output.AUDIO) / BITS_PER_BYTE
+            message += "; enough for live audio" if rate >= live else f"; live audio needs {live / 1000:.1f}"
+        return message, {"bytes_per_second": rate}
 
     def microphone(self) -> _Measured | None:
         hello = self._connection.wait_for_hello()

@@ -58,11 +58,11 @@ def label_order(board_labels: Sequence[str], host_labels: Sequence[str]) -> list
 
 
 def _front_end_differences(hello: Hello, model: KeywordModel) -> list[Difference]:
+    rate = hello.sample_rate or model.sample_rate  # A board that takes only tensors states none.
     if not isinstance(model, WindowedModel):
-        rates = model.sample_rate, hello.sample_rate
-        return [] if rates[0] == rates[1] else [Difference("sample_rate", *map(quote, rates))]
+        return [] if rate == model.sample_rate else [Difference("sample_rate", quote(model.sample_rate), quote(rate))]
     spec, found = model.spec, []
-    stated = {**hello.front_end, "sample_rate": hello.sample_rate}
+    stated = {**hello.front_end, "sample_rate": rate}
     if "mfcc_bank_cnt" in stated:
         stated.setdefault("n_mels", stated["mfcc_bank_cnt"])
     config = before_byte_cast(spec.frontend, stated.get("byte_cast"))

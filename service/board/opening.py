@@ -30,8 +30,10 @@ from mcu_bridge.discovery import LIKELY_BAUDS
 from mcu_bridge.port import DEFAULT_BAUD, MAX_BAUD, MIN_BAUD, STDIN
 from mcu_bridge.protocol import NumberFormat
 from mcu_bridge.virtual.board import ADDRESS
+from mcu_bridge.virtual.firmware import Judge
 from mcu_bridge.virtual.vesper import DECIMATION, vesper_samples
 from service.audio.files import read_audio
+from service.detection.detector import Detector
 from service.firmware import model_id
 from service.locations import DEMO_RECORDING
 from service.models.keyword_model import KeywordModel
@@ -60,6 +62,7 @@ class BoardChoice:
     virtual_microphone: Path | None = None
     virtual_faults: float = 0.0
     virtual_vesper: bool = False
+    virtual_decides: bool = False
 
 
 @contextlib.contextmanager
@@ -107,7 +110,7 @@ def virtual_board(choice: BoardChoice, model: KeywordModel) -> VirtualBoard:
     scale = config.sample_rate / model.sample_rate
     firmware = VirtualFirmware(
         config,
-        _network(model, config),
+        _network(model, config, decides=choice.virtual_decides),
         clip_samples=round(spec.clip_samples * scale),
         hop_frames=max(1, round(spec.hop_samples * scale) // config.frame_step),
     )
@@ -122,7 +125,7 @@ def virtual_board(choice: BoardChoice, model: KeywordModel) -> VirtualBoard:
     )
 
 
-def _network(model: WindowedModel, config: FrontEndConfig) -> VirtualNetwork:
+def _network(model: WindowedModel, config: FrontEndConfig, *, decides: bool) -> VirtualNetwork:
     shape = (model.spec.frames, model.spec.frontend.n_features)
 
     def to_input(features: Float32) -> NDArray[Any]:
@@ -145,6 +148,7 @@ def _network(model: WindowedModel, config: FrontEndConfig) -> VirtualNetwork:
         to_input=to_input,
         infer=infer,
         start_stream=partial(_stream_of, model) if isinstance(model, StatefulModel) else None,
+        start_detector=partial(_detector_of, model, config.sample_rate) if decides else None,
         embed=(lambda numbers: split.embed_tensor(as_tensor(numbers))[0]) if split else None,
         last_layer=split.layer.stacked if split and split.layer.activation == "softmax" else None,
         input_size=math.prod(shape),
@@ -159,6 +163,12 @@ def _stream_of(model: StatefulModel, hop_frames: int) -> Callable[[NDArray[Any]]
     run, step = model.network.stepped.start(), model.spec.step_frames
     added = max(step, hop_frames - hop_frames % step)
     return lambda numbers: model.next_scores(run, numbers.reshape(model.example_shape)[-added:])[-1]
+
+
+def _detector_of(model: KeywordModel, rate: int) -> Judge:
+    labels = model.spec.labels
+    detector = Detector(labels, model.spec.detector, rate)
+    return lambda scores, end: [(labels.index(one.label), one.score) for one in detector.push(scores[None], [end])[1]]
 
 
 def stated_baud(baud: int | str | None) -> int | None:

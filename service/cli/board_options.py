@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-_MICROPHONE_OPTIONS = ("virtual_mic", "virtual_vesper")
+_MICROPHONE_OPTIONS = ("virtual_mic", "virtual_vesper", "virtual_decides")
 _STOCK_OPTIONS = ("firmware", "board_rate")
 
 
@@ -68,6 +68,9 @@ class BoardOptions:
     virtual_faults: Annotated[float, typer.Option(help="The share of bytes that its link damages, such as 0.0001.")] = (
         0.0
     )
+    virtual_decides: Annotated[
+        bool, typer.Option("--virtual-decides", help="It runs a detector of its own, as int8 firmware does.")
+    ] = False
 
     @property
     def describes_a_link(self) -> bool:
@@ -94,6 +97,7 @@ class BoardOptions:
             virtual_microphone=self.virtual_mic,
             virtual_faults=self.virtual_faults,
             virtual_vesper=self.virtual_vesper,
+            virtual_decides=self.virtual_decides,
         )
         return completed(choice, self.virtual_config, self.virtual_preset)
 

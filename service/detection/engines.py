@@ -27,6 +27,8 @@ class Engine(Protocol):
     name: str
     labels: Sequence[str]
     """Of its scores: the model's, then any of its own."""
+    decides: bool = False
+    """It runs a detector of its own on this audio. Its `Scores` are then only smoothed, to be shown."""
 
     def feed(self, stretch: Stretch) -> None: ...
 

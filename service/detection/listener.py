@@ -74,22 +74,29 @@ class Listener:
     def decide(self) -> list[Decision]:
         """Whatever the engines have by now, with the detectors run on their scores."""
         return [
-            _as_decision(engine, result) if isinstance(result, Decided) else self._detect(engine, detector, result)
+            self._decision(engine, detector, result)
             for engine, detector in self._chains
             for result in engine.take_results()
         ]
 
-    def _detect(self, engine: Engine, detector: Detector, scores: Scores) -> Decision:
-        if scores.restart:
-            detector.reset()
-        smoothed, detections = detector.push(scores.values, scores.ends)
-        if detections and detections[-1].time > self._end_time:
-            detections = [replace(event, time=min(event.time, self._end_time)) for event in detections]
-        return Decision(engine.name, engine.labels, scores, smoothed, detections)
+    def _decision(self, engine: Engine, detector: Detector, result: Scores | Decided) -> Decision:
+        if isinstance(result, Decided) and not engine.decides:
+            return _as_decision(engine, result)  # Its times are not those of this audio.
+        decision = _as_decision(engine, result) if isinstance(result, Decided) else _detect(engine, detector, result)
+        if decision.detections and decision.detections[-1].time > self._end_time:
+            decision.detections = [replace(one, time=min(one.time, self._end_time)) for one in decision.detections]
+        return decision
 
     def _feed(self, stretch: Stretch) -> None:
         for engine, _ in self._chains:
             engine.feed(stretch)
+
+
+def _detect(engine: Engine, detector: Detector, scores: Scores) -> Decision:
+    if scores.restart:
+        detector.reset()
+    smoothed, detections = detector.push(scores.values, scores.ends)
+    return Decision(engine.name, engine.labels, scores, smoothed, [] if engine.decides else detections)
 
 
 def _as_decision(engine: Engine, decided: Decided) -> Decision:

@@ -58,11 +58,12 @@ function title({ name, state, virtual }) {
   );
 }
 
-function description({ port, baud, firmware, model_name, sample_rate }) {
+function description({ port, baud, firmware, model_name, sample_rate, decides }) {
   return [
     ["Port", baud ? `${port}, ${baud.toLocaleString("en")} baud` : "standard input"],
     ["Firmware", firmware],
     ["Model", model_name],
+    ["Detector", decides && "its own"],
     ["Audio", sample_rate && kilohertz(sample_rate)],
   ].filter(([, value]) => value);
 }

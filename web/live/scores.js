@@ -3,7 +3,7 @@ import { changeSettings } from "../core/api.js";
 import { on } from "../core/bus.js";
 import { card, fill, h, revealInList, setText, whenChanged } from "../core/dom.js";
 import { percent } from "../core/format.js";
-import { notifyError } from "../core/notices.js";
+import { notify, notifyError } from "../core/notices.js";
 import { addShortcut } from "../core/shortcuts.js";
 import { serverSlider, sliderField } from "../core/slider.js";
 import { leadingEngine, onStatus, state } from "../core/state.js";
@@ -12,6 +12,10 @@ import { sensitivityChoice } from "./sensitivity.js";
 
 const LEAST_THRESHOLD = 0.01;
 const KEY_STEP = 0.05;
+const OWN_THRESHOLDS = "The board decides for itself, with the thresholds in its firmware.";
+
+/** Whether the detections shown owe nothing to the thresholds on this page. */
+const boardAloneDecides = () => Boolean(state.status?.board?.decides) && state.status.board.engine === "board";
 
 export function scoresPanel() {
   const list = h("ul.score-rows");
@@ -19,6 +23,8 @@ export function scoresPanel() {
   const all = thresholdSlider("Threshold of all keywords", (threshold) => ({ threshold }));
   const allName = h("span");
   const reset = h("button.quiet.off-stage", { onclick: resetThresholds, "aria-label": "Reset thresholds" }, "Reset");
+  const controls = h("div.off-stage", {}, sliderField(allName, all), sensitivityChoice());
+  const reach = h("p.hint.off-stage");
   let rows = [];
 
   const repaint = framePainter(list, () => {
@@ -35,18 +41,23 @@ export function scoresPanel() {
     ).classList.toggle("many", labels.length > 16);
   });
 
-  onStatus(({ model, thresholds }) => {
+  onStatus(({ model, thresholds, board }) => {
     build(model.labels, model.keywords);
     rows.forEach((row) => row.threshold?.show(thresholds[row.label]));
     const values = Object.values(thresholds);
     all.show(values.reduce((sum, value) => sum + value, 0) / (values.length || 1));
     setText(allName, new Set(values).size > 1 ? "Threshold (mean)" : "Threshold");
     reset.disabled = model.keywords.every((keyword) => thresholds[keyword] === model.default_thresholds[keyword]);
+    controls.hidden = reset.hidden = boardAloneDecides();
+    for (const { threshold } of rows) if (threshold) threshold.input.hidden = boardAloneDecides();
+    const rest = boardAloneDecides() ? "Flash it again to change them." : "These controls set only the host's.";
+    setText(reach, board?.decides ? `${OWN_THRESHOLDS} ${rest}` : "");
   });
   onStatus(repaint, ["scores", "stalled", "connection"]);
   on("detection", ({ label }) => revealInList(rows.find((row) => row.label === label)?.element));
 
-  const nudge = (amount) => () => all.nudge(amount, "Threshold");
+  const withinReach = (change) => () => (boardAloneDecides() ? notify(OWN_THRESHOLDS, { key: "reach" }) : change());
+  const nudge = (amount) => withinReach(() => all.nudge(amount, "Threshold"));
   addShortcut({
     keys: ["["],
     description: "Lower every threshold",
@@ -55,10 +66,10 @@ export function scoresPanel() {
     repeats: true,
   });
   addShortcut({ keys: ["]"], description: "Raise every threshold", run: nudge(KEY_STEP), page: "live", repeats: true });
-  addShortcut({ keys: ["0"], description: "The model's own thresholds", run: resetThresholds, page: "live" });
+  const restore = withinReach(resetThresholds);
+  addShortcut({ keys: ["0"], description: "The model's own thresholds", run: restore, page: "live" });
 
-  const controls = h("div.off-stage", {}, sliderField(allName, all), sensitivityChoice());
-  return card("scores.on-stage", "Scores", [engine, reset], list, controls);
+  return card("scores.on-stage", "Scores", [engine, reset], list, reach, controls);
 }
 
 function resetThresholds() {
@@ -92,7 +103,7 @@ function scoreRow(label, isKeyword) {
     showScore(score) {
       bar.style.transform = `scaleX(${score.toFixed(2)})`;
       setText(number, percent(score));
-      element.classList.toggle("over", isKeyword && score >= state.status.thresholds[label]);
+      element.classList.toggle("over", isKeyword && !boardAloneDecides() && score >= state.status.thresholds[label]);
     },
   };
 }

@@ -1,6 +1,6 @@
 """What is known of the board at the other end of a connection, from its hello or from what it prints."""
 
-from mcu_bridge import Connection, Hello, Mode, StateChange, StockFirmware, StockReader, Verdict
+from mcu_bridge import Connection, Hello, StateChange, StockFirmware, StockReader, Verdict
 from mcu_bridge.port import STDIN
 from service.board.differences import differences
 from service.board.opening import VIRTUAL
@@ -63,9 +63,7 @@ class BoardDescription:
             return plan_link(self.hello, self._connection.settings.baud, model.spec, wanted, is_source)
         return plan_stock(firmware, wanted, is_source) if (firmware := self.firmware) else Plan(wanted or "host")
 
-    def status(
-        self, model: KeywordModel, engine: EngineChoice, wanted: EngineChoice | None, notice: str
-    ) -> BoardStatus:
+    def status(self, model: KeywordModel, plan: Plan, wanted: EngineChoice | None, failure: str) -> BoardStatus:
         hello, firmware, settings, state = self.hello, self.firmware, self._connection.settings, self.state
         labels = hello.labels if hello else self._printed_labels
         spellings = BoardClasses(labels, model.spec.labels).spellings if labels else []
@@ -78,18 +76,20 @@ class BoardDescription:
             name=self.name,
             firmware=hello.firmware if hello else "unchanged" if firmware else "",
             stock=firmware,
-            engine=engine,
+            engine=plan.engine,
             wanted_engine=wanted,
-            notice=notice,
+            notice=failure or plan.notice,
+            decides=plan.board_decides,
             adaptation=self._adaptation,
             labels=spellings,
             keywords=list(filter(is_keyword, spellings)),
-            sample_rate=hello.sample_rate if hello else self._stock.rate if firmware and firmware.sends_audio else None,
+            sample_rate=self._stock.rate if firmware and firmware.sends_audio else None,
         )
         if hello:
+            status.sample_rate = hello.sample_rate or None
             status.model_name = hello.model_name
             status.modes = [str(mode.name).lower() for mode in hello.modes]
             status.outputs = [str(output.name).lower() for output in hello.outputs]
-            status.record_seconds = hello.record_samples / hello.sample_rate if Mode.RECORD in hello.modes else 0
+            status.record_seconds = hello.record_seconds
             status.differences = differences(hello, model)
         return status

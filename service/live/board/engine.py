@@ -11,9 +11,10 @@ import numpy as np
 
 from frontend_dsp import Resampler
 from frontend_dsp.arrays import Float32, to_int16
-from mcu_bridge import Connection, Feeding, Listening, Output, Window
+from mcu_bridge import Connection, Feeding, Listening, Output, Spotted, Window
 from mcu_bridge.host.events import probabilities
-from service.detection.engines import Engine, HostEngine
+from service.detection.detector import Detection
+from service.detection.engines import Decided, Engine, HostEngine
 from service.detection.timeline import Stretch
 from service.live.board.classes import BoardClasses
 from service.measure.parity.live import LiveParity
@@ -49,13 +50,14 @@ class BoardEngine(Engine):
         self._wake = wake
         self._classes = BoardClasses(job.hello.labels, model.spec.labels)
         self.labels = self._classes.labels
+        self.decides = Output.DETECTIONS in job.outputs
         self._resampler = Resampler(model.sample_rate, job.hello.sample_rate)
         self._picture = _Picture(model) if is_alone and isinstance(model, WindowedModel) else None
         self._new_parity: Callable[[], LiveParity] | None = None
         if not is_alone and Output.FEATURES in job.outputs and isinstance(model, WindowedModel):
             self._new_parity = functools.partial(LiveParity, model.spec, job.hello)
         self.restart_parity()
-        self._windows: deque[Window] = deque(maxlen=_MOST_WINDOWS)
+        self._results: deque[Window | Spotted] = deque(maxlen=_MOST_WINDOWS)
         self._fed = self._scored = 0
         self._patience = _Patience(connection, wake)
         self._problem = ""
@@ -73,12 +75,12 @@ class BoardEngine(Engine):
     def restart_parity(self) -> None:
         self.parity = self._new_parity() if self._new_parity else None
 
-    def take(self, window: Window) -> None:
+    def take(self, result: Window | Spotted) -> None:
         self._patience.renew()
-        if (rows := window.features) is not None and rows.size > _MOST_FEATURES:
+        if isinstance(result, Window) and (rows := result.features) is not None and rows.size > _MOST_FEATURES:
             # Only the newest frames are drawn or checked, and windows may queue.
-            window = dataclasses.replace(window, features=rows[-(_MOST_FEATURES // rows.shape[1]) :].copy())
-        self._windows.append(window)
+            result = dataclasses.replace(result, features=rows[-(_MOST_FEATURES // rows.shape[1]) :].copy())
+        self._results.append(result)
         self._wake()
 
     def feed(self, stretch: Stretch) -> None:
@@ -96,9 +98,10 @@ class BoardEngine(Engine):
             self._connection.feed(self._job, samples, self._fed, restart=stretch.restart)
             self._fed += len(samples)
 
-    def take_results(self) -> list[Scores]:
-        windows = [self._windows.popleft() for _ in range(len(self._windows))]
-        return [scores for window in windows if (scores := self._scores_of(window))]
+    def take_results(self) -> list[Scores | Decided]:
+        waiting = [self._results.popleft() for _ in range(len(self._results))]
+        results = (self._scores_of(one) if isinstance(one, Window) else self._detection_of(one) for one in waiting)
+        return [result for result in results if result]
 
     def is_busy(self) -> bool:
         return isinstance(self._job, Feeding) and self._job.backlog > _BUSY_SECONDS and self._patience.lasts()
@@ -108,6 +111,18 @@ class BoardEngine(Engine):
             return False
         hop = self._job.hop_samples or self._job.hello.hop_samples
         return self._scored + 2 * hop < self._fed and self._patience.lasts()
+
+    def _detection_of(self, spotted: Spotted) -> Decided | None:
+        if not self.decides:
+            return None  # Nobody asked, and the host's detector finds the same word.
+        if spotted.label >= self._classes.board_count:
+            self._problem = (
+                f"the board detects label {spotted.label}, but has {self._classes.board_count} labels; "
+                "send the label's index in its hello, from 0"
+            )
+            return None
+        seconds = spotted.position / self._job.hello.sample_rate
+        return Decided([Detection(self._classes.spellings[spotted.label], spotted.score, seconds)])
 
     def _scores_of(self, window: Window) -> Scores | None:
         if window.scores is None:

@@ -12,6 +12,7 @@ from mcu_bridge import (
     LinkEvent,
     Mode,
     Output,
+    Spotted,
     StateChange,
     StockReader,
     StreamFailed,
@@ -108,8 +109,7 @@ class LiveBoard:
         self._news.note(status)
 
     def status(self) -> BoardStatus:
-        plan, model = self._duties.plan, self._host.tuning.model
-        return self._description.status(model, plan.engine, self._wanted_engine, self._failure or plan.notice)
+        return self._description.status(self._host.tuning.model, self._duties.plan, self._wanted_engine, self._failure)
 
     def _on_event(self, event: LinkEvent) -> None:
         self._released.wait()
@@ -143,7 +143,7 @@ class LiveBoard:
         self._failure = failure
         self._host.refresh()
 
-    def _on_job_data(self, event: HeardAudio | Window) -> None:
+    def _on_job_data(self, event: HeardAudio | Window | Spotted) -> None:
         assignment = self._duties.assignment
         if assignment is None or event.stream is not assignment.job:
             return  # It was on its way when the plan changed.
@@ -154,9 +154,10 @@ class LiveBoard:
             block = Block(as_samples(event.samples), event.rate, event.position)
             self._hold_pipe_until(lambda: self.source.put(block))
         elif engine := assignment.board_engine:
-            # The host's gain does not reach a board that hears its own microphone.
-            hears_the_same = isinstance(event.stream, Feeding) or not self._host.tuning.gain_db
-            self.monitor.note_window(event, engine.warnings, engine.parity if hears_the_same else None)
+            if isinstance(event, Window):
+                # The host's gain does not reach a board that hears its own microphone.
+                hears_the_same = isinstance(event.stream, Feeding) or not self._host.tuning.gain_db
+                self.monitor.note_window(event, engine.warnings, engine.parity if hears_the_same else None)
             engine.take(event)
 
     def _on_verdict(self, verdict: Verdict) -> None:

@@ -29,6 +29,11 @@ class Plan:
     notice: str = ""
     """Why it is not what was wanted."""
 
+    @property
+    def board_decides(self) -> bool:
+        """Whether the board's detections come from its own detector."""
+        return Output.DETECTIONS in self.outputs
+
 
 def plan_link(hello: Hello, baud: int, spec: ListeningSpec, wanted: EngineChoice | None, board_is_source: bool) -> Plan:
     """By default the host hears the board's microphone, and both hear any other source."""
@@ -36,12 +41,12 @@ def plan_link(hello: Hello, baud: int, spec: ListeningSpec, wanted: EngineChoice
     if remainder or not hello.hop_samples or hop % hello.hop_samples:
         hop = 0
     if board_is_source:
-        return _plan_listening(hello, baud, wanted or "host", hop)
+        return _with_detections(_plan_listening(hello, baud, wanted or "host", hop), hello)
     if wanted == "host":
         return Plan("host")
     if obstacle := _obstacle(hello, baud, Mode.FEED, Output.SCORES, hop):
         return Plan("host", notice=f"{obstacle}. The host's model runs instead")
-    return Plan(wanted or "both", Mode.FEED, Output.SCORES, hop)
+    return _with_detections(Plan(wanted or "both", Mode.FEED, Output.SCORES, hop), hello)
 
 
 def with_features(plan: Plan, hello: Hello, baud: int) -> Plan:
@@ -62,6 +67,13 @@ def plan_stock(firmware: StockFirmware, wanted: EngineChoice | None, board_is_so
     return Plan("board", notice=notice if wanted in ("host", "both") else "")
 
 
+def _with_detections(plan: Plan, hello: Hello) -> Plan:
+    """They take next to no room on the link."""
+    if Output.SCORES not in plan.outputs:
+        return plan
+    return dataclasses.replace(plan, outputs=plan.outputs | (hello.outputs & Output.DETECTIONS))
+
+
 def _plan_listening(hello: Hello, baud: int, wanted: EngineChoice, hop: int) -> Plan:
     notice = ""
     engines: tuple[EngineChoice, ...] = (wanted, "host", "board")
@@ -77,6 +89,8 @@ def _plan_listening(hello: Hello, baud: int, wanted: EngineChoice, hop: int) -> 
 
 def _obstacle(hello: Hello, baud: int, mode: Mode, outputs: Output, hop: int) -> str:
     if mode not in hello.modes:
+        if not hello.has_audio:
+            return "the board's firmware has no audio, live or in clips; test its network with 'kwscope validate'"
         if mode == Mode.LISTEN:
             return "the board has no live microphone; choose another source, such as demo, to send it audio"
         return "the board's firmware takes no live audio from the host"

@@ -20,6 +20,9 @@ class BoardStatus(BaseModel):
     engine: EngineChoice = Field(description="The engines that run.")
     wanted_engine: EngineChoice | None
     notice: str = Field(default="", description="Why the engines or the source are not what was wanted.")
+    decides: bool = Field(
+        default=False, description="Its detections come from its own detector, which the thresholds do not reach."
+    )
     model_name: str = ""
     labels: list[str] = Field(default=[], description="In the board's order and the host's spelling.")
     keywords: list[str] = []

@@ -32,6 +32,8 @@ class LinkBoard:
         """By default the board gets audio where it can, so that its front end is tested too."""
         hello, hear = self._hello, examples.hear
         send = send or ("audio" if hear and Mode.CLIP in hello.modes else "tensors")
+        if send == "audio" and Mode.CLIP not in hello.modes:
+            raise ValidationError("the board takes input tensors and no audio; leave out --send audio")
         results = []
         for index in track(range(len(examples)), "Asking the board"):
             if send == "tensors":

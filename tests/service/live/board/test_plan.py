@@ -10,6 +10,7 @@ from tests.rigs.board import CONFIG, RATE, toy_board
 SPEC = ModelSpec(frontend=CONFIG, clip_samples=RATE, frames=49, labels=("yes",))
 HELLO = toy_board().firmware.hello
 AUDIO, SCORES, FEATURES = Output.AUDIO, Output.SCORES, Output.FEATURES
+DECIDED = SCORES | Output.DETECTIONS
 
 
 @pytest.mark.parametrize(
@@ -29,6 +30,11 @@ AUDIO, SCORES, FEATURES = Output.AUDIO, Output.SCORES, Output.FEATURES
         ({"outputs": SCORES}, 460_800, None, True, ("board", Mode.LISTEN, SCORES), "sends no audio"),
         ({"modes": Mode.FEED}, 460_800, None, True, ("host", None, 0), "no live microphone"),
         ({"modes": Mode.LISTEN}, 460_800, "board", False, ("host", None, 0), "takes no live audio"),
+        ({"outputs": AUDIO | DECIDED}, 460_800, None, True, ("host", Mode.LISTEN, AUDIO), ""),
+        ({"outputs": AUDIO | DECIDED}, 460_800, "both", True, ("both", Mode.LISTEN, AUDIO | DECIDED), ""),
+        ({"outputs": AUDIO | DECIDED}, 19_200, "board", True, ("board", Mode.LISTEN, DECIDED), ""),
+        ({"outputs": DECIDED}, 460_800, None, False, ("both", Mode.FEED, DECIDED), ""),
+        ({"modes": Mode.TENSOR, "sample_rate": 0}, 460_800, None, True, ("host", None, 0), "kwscope validate"),
     ],
 )
 def test_what_runs(changes, baud, wanted, is_source, expected, notice):
