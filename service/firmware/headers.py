@@ -1,9 +1,8 @@
 """The generated part of the firmware: the headers in model/."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
-
-import numpy as np
 
 from frontend_dsp import FrontEndConfig
 from frontend_dsp.config.settings import KEYS
@@ -26,11 +25,6 @@ def check_front_end(spec: ModelSpec) -> None:
             f"the front end sets {', '.join(config.beyond_tables)}, which the example firmware does not compute; "
             "compute the features yourself behind the link's features callback"
         )
-    if config.n_fft % 2:
-        raise FirmwareError(
-            f"n_fft is {config.n_fft}, but the example firmware's FFT needs an even size; train with one, "
-            "or compute the features yourself behind the link's features callback"
-        )
     frames = Framing.of(config).count(spec.clip_samples)
     if frames > MAX_SIDE:
         raise FirmwareError(f"a clip has {frames:,} frames, but the link carries {MAX_SIDE:,}; raise frame_step")
@@ -44,7 +38,8 @@ def joined_labels(spec: ModelSpec) -> str:
     return "\n".join(spec.labels)
 
 
-def model_header(spec: ModelSpec, name: str, model_id: str) -> str:
+def model_header(spec: ModelSpec, name: str, model_id: str, int8_macros: dict[str, str] | None = None) -> str:
+    """With `int8_macros` it is for the front end of `features/`, whose arithmetic depends on the core."""
     texts = {
         "MODEL_NAME": name,
         "MODEL_ID": model_id,
@@ -73,14 +68,12 @@ def model_header(spec: ModelSpec, name: str, model_id: str) -> str:
         "TENSOR_ROUNDS_DOWN": int(how.rounding == "floor"),
         "TENSOR_ROUNDS_TO_NEAREST": int(how.rounding == "nearest"),
     }
+    if int8_macros:
+        before, key, after = texts["FRONT_END_JSON"].partition('"dtype":"')
+        parts = [c_string(before + key), "KWS_FEATURES_DTYPE", c_string(after.removeprefix("float32"))]
+        macros |= {"FRONT_END_JSON": " ".join(parts), **int8_macros}
     about = "The model's description. Its input is the first MODEL_FRAMES of a clip's features / SCALE + ZERO_POINT."
     return header("MODEL", about, defines(macros))
-
-
-def twiddles_header(config: FrontEndConfig) -> str:
-    turns = np.exp(-2j * np.pi * np.arange(config.n_fft) / config.n_fft)
-    table = c_array("kws_twiddles", "float", np.column_stack([turns.real, turns.imag]))
-    return header("TWIDDLES", "The real and imaginary part of exp(-2 pi i k / N_FFT), for each k.", table)
 
 
 def layers_header(table: LayerTable) -> str:
@@ -118,9 +111,6 @@ def _board_settings(config: FrontEndConfig) -> dict[str, Any]:
 
 
 def _layer_fields(layer: Layer, sources: list[int], output: int) -> dict[str, str]:
-    def braces(numbers: tuple[int, ...]) -> str:
-        return "{" + ", ".join(map(str, numbers)) + "}"
-
     return {
         "kind": f"KWS_{layer.kind.upper()}",
         **dict(zip(("input", "other"), map(str, sources), strict=False)),
@@ -132,6 +122,10 @@ def _layer_fields(layer: Layer, sources: list[int], output: int) -> dict[str, st
         "low": c_float(layer.low),
         "high": c_float(layer.high),
     }
+
+
+def braces(numbers: Iterable[int]) -> str:
+    return "{" + ", ".join(map(str, numbers)) + "}"
 
 
 def defines(macros: dict[str, Any]) -> str:

@@ -8,7 +8,6 @@
 #include "kws_fft.h"
 #include "kws_model.h"
 #include "kws_tables.h"
-#include "kws_twiddles.h"
 
 #define FULL_SCALE 32768.0f
 /* A last column holds the energy that replaces c0. */
@@ -57,7 +56,7 @@ static bool is_shared(uint32_t frame, uint32_t shift)
 }
 
 /* Writes the FFT's input and returns the frame's energy. */
-static float window_frame(const int16_t *clip, uint32_t frame, kws_complex *pairs)
+static float window_frame(const int16_t *clip, uint32_t frame, float *windowed)
 {
     int32_t start = frame_start(frame);
     float mean = 0, energy = 0;
@@ -66,7 +65,8 @@ static float window_frame(const int16_t *clip, uint32_t frame, kws_complex *pair
             mean += sample_at(clip, start + i);
         mean /= KWS_FRAME_SIZE;
     }
-    memset(pairs, 0, KWS_N_FFT / 2 * sizeof *pairs);
+    for (int32_t i = KWS_FRAME_SIZE; i < KWS_N_FFT; i++)
+        windowed[i] = 0;
     float previous = sample_at(clip, start) - mean;
     for (int32_t i = 0; i < KWS_FRAME_SIZE; i++) {
         float sample = sample_at(clip, start + i) - mean;
@@ -75,7 +75,7 @@ static float window_frame(const int16_t *clip, uint32_t frame, kws_complex *pair
         if (KWS_C0_FRAME_ENERGY)
             energy += sample * sample;
         if (i < KWS_N_FFT)
-            *(i % 2 ? &pairs[i / 2].im : &pairs[i / 2].re) = shaped * (kws_window[i] * KWS_INPUT_SCALE);
+            windowed[i] = shaped * (kws_window[i] * KWS_INPUT_SCALE);
     }
     return energy * KWS_INPUT_SCALE * KWS_INPUT_SCALE;
 }
@@ -83,10 +83,9 @@ static float window_frame(const int16_t *clip, uint32_t frame, kws_complex *pair
 /* Fills the frame's row of `energies` and returns its spectrum. */
 static float *measure_frame(const int16_t *clip, uint32_t frame)
 {
-    static kws_complex pairs[KWS_N_FFT / 2], scratch[KWS_N_FFT / 2];
-    static float spectrum[KWS_N_BINS];
-    float frame_energy = window_frame(clip, frame, pairs), spectrum_energy = 0;
-    kws_power_spectrum(pairs, scratch, KWS_N_FFT, kws_twiddles, spectrum);
+    static float spectrum[KWS_N_FFT];
+    float frame_energy = window_frame(clip, frame, spectrum), spectrum_energy = 0;
+    kws_power_spectrum(spectrum);
     for (uint32_t bin = 0; bin < KWS_N_BINS; bin++) {
         if (KWS_SPECTRUM_MAGNITUDE)
             spectrum[bin] = sqrtf(spectrum[bin]);

@@ -75,21 +75,23 @@ static wide frame_energy(const int16_t *samples, int32_t mean)
         sum += (uint64_t)(sample * sample);
     }
     wide energy = widened(sum, 2 * (ENERGY_DROPPED_BITS - SAMPLE_BITS));
-    return widened(weighted(energy.mantissa, KWS_FE_FRAME_ENERGY_WEIGHT), energy.exponent + KWS_FE_FRAME_ENERGY_EXPONENT);
+    return widened(weighted(energy.mantissa, KWS_FE_FRAME_ENERGY_WEIGHT),
+                   energy.exponent + KWS_FE_FRAME_ENERGY_EXPONENT);
 }
 
-/* Returns a number with as many bits as the result. */
-KWS_INLINE uint32_t window_sample(const int16_t *samples, uint32_t i, int32_t mean)
+KWS_INLINE int32_t windowed(const int16_t *samples, uint32_t i, int32_t mean)
 {
-    int32_t value;
-    if (KWS_FE_LOOKBACK || KWS_FE_REMOVES_DC || KWS_FE_EMPHASIZES_FRAME) {
-        int32_t previous = samples[i ? i - 1 : 0] * (1 << SAMPLE_BITS) - mean;
-        value = times(emphasized(samples + i) - mean - times(previous, KWS_FE_FRAME_EMPHASIS), kws_fe_window[i]);
-    } else {
-        value = (samples[i] * (int32_t)kws_fe_window[i]) >> (15 - SAMPLE_BITS);
-    }
-    *kws_fft_input(work, i) = value;
-    return (uint32_t)(value ^ (value >> 31));
+    if (!KWS_FE_LOOKBACK && !KWS_FE_REMOVES_DC && !KWS_FE_EMPHASIZES_FRAME)
+        return (samples[i] * (int32_t)kws_fe_window[i]) >> (15 - SAMPLE_BITS);
+    int32_t previous = samples[i ? i - 1 : 0] * (1 << SAMPLE_BITS) - mean;
+    return times(emphasized(samples + i) - mean - times(previous, KWS_FE_FRAME_EMPHASIS), kws_fe_window[i]);
+}
+
+/* Returns a number with as many bits as the larger of the two. */
+KWS_INLINE uint32_t set_pair(uint32_t pair, int32_t first, int32_t second)
+{
+    kws_fft_set_pair(work, pair, first, second);
+    return (uint32_t)((first ^ (first >> 31)) | (second ^ (second >> 31)));
 }
 
 /* Writes the FFT's input, and returns its exponent. */
@@ -97,17 +99,15 @@ static int32_t window_frame(const int16_t *samples, int32_t mean)
 {
     uint32_t reached = 0;
     for (uint32_t pair = 0; pair < KWS_FE_WINDOWED / 2; pair++)
-        reached |= window_sample(samples, 2 * pair, mean) | window_sample(samples, 2 * pair + 1, mean);
+        reached |= set_pair(pair, windowed(samples, 2 * pair, mean), windowed(samples, 2 * pair + 1, mean));
     if (KWS_FE_WINDOWED % 2)
-        reached |= window_sample(samples, KWS_FE_WINDOWED - 1, mean);
+        reached |= set_pair(KWS_FE_WINDOWED / 2, windowed(samples, KWS_FE_WINDOWED - 1, mean), 0);
 
     int32_t excess = kws_bit_length(reached) - KWS_FE_FFT_INPUT_BITS;
-    int32_t down = excess > 0 ? excess : 0, up = down - excess;
-    /* Half of the last point may be stale, so these must not overflow. */
+    int32_t down = excess > 0 ? excess : 0, factor = 1 << (down - excess);
     for (uint32_t point = 0; point * KWS_FFT_GAIN < KWS_FE_WINDOWED; point++) {
         kws_complex *at = work + kws_fft_places[point];
-        at->re = (int32_t)((uint32_t)(at->re >> down) << up);
-        at->im = (int32_t)((uint32_t)(at->im >> down) << up);
+        *at = (kws_complex){(at->re >> down) * factor, (at->im >> down) * factor};
     }
     return excess - SAMPLE_BITS;
 }
@@ -187,7 +187,7 @@ void kws_one_frame(const int16_t *samples, int32_t *features)
 {
     int32_t mean = KWS_FE_REMOVES_DC ? mean_of(samples) : 0;
     int32_t exponent = window_frame(samples, mean);
-    kws_real_fft(work, KWS_FE_WINDOWED);
+    kws_real_fft(work, (KWS_FE_WINDOWED + 1) / 2);
     measure_bins();
     measure_bands(KWS_FE_POWER * exponent);
     if (KWS_FE_N_LEVELS > KWS_FE_N_BANDS)

@@ -37,12 +37,12 @@ static float frame_energy(const int16_t *samples, float mean)
     return sum * KWS_FE_FRAME_ENERGY_GAIN;
 }
 
-KWS_INLINE void window_sample(const int16_t *samples, uint32_t i, float mean)
+KWS_INLINE float windowed(const int16_t *samples, uint32_t i, float mean)
 {
     float sample = emphasized(samples + i) - mean;
     if (KWS_FE_EMPHASIZES_FRAME)
         sample -= KWS_FE_FRAME_EMPHASIS * (samples[i ? i - 1 : 0] - mean);
-    *kws_fft_input(work, i) = sample * kws_fe_window[i];
+    return sample * kws_fe_window[i];
 }
 
 static void measure_bands(void)
@@ -72,7 +72,8 @@ static float log2_of(float value)
     memcpy(&value, &bits, sizeof bits);
     /* The series of 2 atanh(ratio) / ln 2. */
     float ratio = (value - 1) / (value + 1), square = ratio * ratio;
-    return (float)octave + ratio * (2.88539008f + square * (0.96179669f + square * (0.57707802f + square * 0.41219858f)));
+    float series = 2.88539008f + square * (0.96179669f + square * (0.57707802f + square * 0.41219858f));
+    return (float)octave + ratio * series;
 }
 
 static void to_levels(void)
@@ -104,13 +105,11 @@ static float mixed(int feature)
 void kws_one_frame(const int16_t *samples, int32_t *features)
 {
     float mean = KWS_FE_REMOVES_DC ? mean_of(samples) : 0;
-    for (uint32_t pair = 0; pair < KWS_FE_WINDOWED / 2; pair++) {
-        window_sample(samples, 2 * pair, mean);
-        window_sample(samples, 2 * pair + 1, mean);
-    }
+    for (uint32_t pair = 0; pair < KWS_FE_WINDOWED / 2; pair++)
+        kws_fft_set_pair(work, pair, windowed(samples, 2 * pair, mean), windowed(samples, 2 * pair + 1, mean));
     if (KWS_FE_WINDOWED % 2)
-        window_sample(samples, KWS_FE_WINDOWED - 1, mean);
-    kws_real_fft(work, KWS_FE_WINDOWED);
+        kws_fft_set_pair(work, KWS_FE_WINDOWED / 2, windowed(samples, KWS_FE_WINDOWED - 1, mean), 0);
+    kws_real_fft(work, (KWS_FE_WINDOWED + 1) / 2);
     measure_bands();
     if (KWS_FE_N_LEVELS > KWS_FE_N_BANDS)
         levels[KWS_FE_N_LEVELS - 1] = frame_energy(samples, mean);

@@ -63,7 +63,7 @@ def feature_costs(spec: ModelSpec, fixed_point: bool) -> FeatureCosts:
         ram += 2 * config.frame_size
     else:
         frames = Framing.of(config).count(spec.clip_samples)
-        ram += 2 * spec.clip_samples + 4 * frames * (2 * config.n_mels + config.n_features) + 2 * config.n_fft
+        ram += 2 * spec.clip_samples + 4 * frames * (2 * config.n_mels + config.n_features) + 4 * config.n_fft
     instructions = sum(getattr(prices, name) * count for name, count in work_in_a_second(spec).items())
     return FeatureCosts(
         flash=prices.code_bytes + _INT8_STEPS_BYTES + sum(table.size for table in constants),

@@ -18,6 +18,7 @@ SIZES = {"frame_size": 400, "frame_step": 160, "n_fft": 512, "n_mels": 20, "n_dc
 COMPUTED_IN_C = [name for name, preset in PRESETS.items() if preset.since == 1] + ["sonopy", "speechpy"]
 FRONT_ENDS = {preset: {"preset": preset, **SIZES} for preset in COMPUTED_IN_C} | {
     "fft of 2 x 3 x 7 x 11": {"preset": "torchaudio", **SIZES, "n_fft": 462, "preemphasis": 0.9},
+    "odd fft": {"preset": "torchaudio", **SIZES, "n_fft": 441},
     "log-mel": {"preset": "mlperf_tiny", **SIZES, "n_dct": 0, "n_mfcc": 20, "peak_normalize": "abs", "log": "log2"},
     "truncated": {"preset": "kaldi", **SIZES, "n_fft": 256, "truncate_frames": True, "peak_normalize": "max"},
     "no log": {"preset": "tensorflow", **SIZES, "log": "none", "window_size": 301, "dct_type": 3},

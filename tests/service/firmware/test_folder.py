@@ -8,7 +8,7 @@ import service.firmware
 from service.firmware import FirmwareError, write_firmware
 from service.firmware.folder import MANIFEST
 from tests.rigs.command import kwscope
-from tests.rigs.firmware_models import SMALL_FRONT_END, small_model
+from tests.rigs.firmware_models import small_model
 
 PORT, DESCRIPTION = "ports/gap9/kws_gap9.c", "model/kws_model.h"
 
@@ -59,7 +59,6 @@ def test_without_a_usable_manifest_a_file_that_differs_is_the_users(folder, mani
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"front_end": SMALL_FRONT_END | {"n_fft": 641}}, "n_fft is 641.*even size"),
         ({"labels": ("a", "b\nc", "d")}, "line break"),
         ({"labels": ("a" * 4000, "b" * 4000, "c")}, "a hello holds 7,900"),
     ],

@@ -115,22 +115,23 @@ static inline void kws_untangle(kws_complex *work)
     }
 }
 
-/* Where sample `index` of the input belongs. An even size packs two samples in a point. */
-KWS_INLINE kws_real *kws_fft_input(kws_complex *work, uint32_t index)
+/* Sets samples 2 * pair and 2 * pair + 1 of the input. An even size packs them in one point. */
+KWS_INLINE void kws_fft_set_pair(kws_complex *work, uint32_t pair, kws_real first, kws_real second)
 {
-    kws_complex *point = work + kws_fft_places[index / KWS_FFT_GAIN];
-    return index % KWS_FFT_GAIN ? &point->im : &point->re;
+    if (KWS_FFT_GAIN == 2) {
+        work[kws_fft_places[pair]] = (kws_complex){first, second};
+        return;
+    }
+    work[kws_fft_places[2 * pair]] = (kws_complex){first, 0};
+    if (2 * pair + 1 < KWS_FFT_POINTS)
+        work[kws_fft_places[2 * pair + 1]] = (kws_complex){second, 0};
 }
 
-/* Transforms `count` samples, followed by zeros. work[k] becomes KWS_FFT_GAIN times bin k, up to half the size. */
-static inline void kws_real_fft(kws_complex *work, uint32_t count)
+/* Transforms the first `pairs`, followed by zeros. work[k] becomes KWS_FFT_GAIN times bin k, up to half the size. */
+static inline void kws_real_fft(kws_complex *work, uint32_t pairs)
 {
-    if (count % KWS_FFT_GAIN)
-        *kws_fft_input(work, count++) = 0;
-    for (uint32_t point = count / KWS_FFT_GAIN; point < KWS_FFT_POINTS; point++)
-        work[kws_fft_places[point]] = (kws_complex){0, 0};
-    for (uint32_t point = 0; KWS_FFT_GAIN == 1 && point < KWS_FFT_POINTS; point++)
-        work[point].im = 0;
+    for (uint32_t pair = pairs; 2 * pair < KWS_FFT_SIZE; pair++)
+        kws_fft_set_pair(work, pair, 0, 0);
 
     uint32_t span = 1 + KWS_FFT_PASSES_OF_TWO, stride = KWS_FFT_SIZE / span;
     for (kws_complex *at = work; KWS_FFT_PASSES_OF_TWO && at < work + KWS_FFT_POINTS; at += 2) {
