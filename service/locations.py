@@ -16,6 +16,8 @@ def _shipped_folder(name: str) -> Path:
 WEB = _shipped_folder("web")
 SHIPPED_CONFIG = _shipped_folder("configs") / "MfccConfig.json"
 SHIPPED_MODEL = _PACKAGE / "assets" / "commands.onnx"
+SHIPPED_INT8_MODEL = _PACKAGE / "assets" / "commands-int8.onnx"
+"""The shipped model quantised, for boards."""
 FIRST_MODEL = _PACKAGE / "assets" / "commands-v1.onnx"
 """The first release's weights, with which boards were flashed."""
 SHIPPED_MODELS = (SHIPPED_MODEL, FIRST_MODEL)

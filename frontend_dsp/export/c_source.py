@@ -47,20 +47,21 @@ def c_array(name: str, c_type: str, values: ArrayLike) -> str:
     """`static const c_type name[n] = {...};`, flattened row by row. The type is `float` or a <stdint.h> integer."""
     numbers = np.ravel(values).tolist()
     if c_type == "float":
-        return _definition(f"float {name}", map(c_float, numbers))
+        return c_table(f"float {name}", map(c_float, numbers))
     limits = _INTEGER_TYPES[c_type]
     for number in numbers:
         if not limits.min <= number <= limits.max or number % 1:
             raise KwscopeError(f"{name} holds {number}, which does not fit C's {c_type}")
-    return _definition(f"{c_type} {name}", (str(int(number)) for number in numbers))
+    return c_table(f"{c_type} {name}", (str(int(number)) for number in numbers))
 
 
 def c_string_array(name: str, texts: Iterable[str]) -> str:
     """`static const char *const name[n] = {...};`"""
-    return _definition(f"char *const {name}", map(c_string, texts))
+    return c_table(f"char *const {name}", map(c_string, texts))
 
 
-def _definition(declarator: str, literals: Iterable[str]) -> str:
+def c_table(declarator: str, literals: Iterable[str]) -> str:
+    """`static const declarator[n] = {...};`"""
     items = list(literals) or ["0"]  # C has no empty arrays.
     lines = ["   "]
     for item in items:

@@ -2,6 +2,8 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,6 +14,10 @@ from service.firmware.onnx_nodes import Node, Value
 from service.firmware.operators import OPERATORS
 from service.firmware.table_builder import TableBuilder, View
 from service.models.model import Model
+from service.models.windowed import WindowedModel
+
+Operators = Mapping[str, Callable[[Any, Node], View]]
+"""Each takes the table and a node."""
 
 MAX_WEIGHTS = 4_000_000
 # Places pass through onnxruntime as float32, which counts exactly up to here.
@@ -27,13 +33,8 @@ def layer_table(model: Model) -> LayerTable:
     if weights > MAX_WEIGHTS:
         raise FirmwareError(f"{model.name} has {weights:,} weights, over the limit of {MAX_WEIGHTS:,} for firmware")
 
-    shape = model.example_shape
-    if len(model.network.input_shape) > len(shape):
-        if model.network.input_shape[0] not in (1, None):
-            raise FirmwareError(f"{model.name} takes a fixed batch of several examples; export it for a batch of 1")
-        shape = (1, *shape)
-    table = TableBuilder(shape)
-    outputs = _walk(proto, table, model.network.input_name)
+    table = TableBuilder(one_example(model))
+    outputs = walk(proto, table, model.network.input_name, OPERATORS)
 
     how = model.spec.output
     outputs = table.affine(outputs, how.scale, -how.zero_point * how.scale)
@@ -45,7 +46,17 @@ def layer_table(model: Model) -> LayerTable:
     return LayerTable(table.layers, table.input.places.size, scores)
 
 
-def _walk(proto: onnx.ModelProto, table: TableBuilder, input_name: str) -> View:
+def one_example(model: WindowedModel) -> tuple[int, ...]:
+    """The shape of the graph's input for one window."""
+    if len(model.network.input_shape) == len(model.example_shape):
+        return model.example_shape
+    if model.network.input_shape[0] not in (1, None):
+        raise FirmwareError(f"{model.name} takes a fixed batch of several examples; export it for a batch of 1")
+    return (1, *model.example_shape)
+
+
+def walk(proto: onnx.ModelProto, table: TableBuilder, input_name: str, operators: Operators) -> View:
+    """Add the graph's layers to `table`, and return its output."""
     graph = proto.graph
     output_name = graph.output[0].name
     nodes = _needed_nodes(graph, output_name)
@@ -54,7 +65,7 @@ def _walk(proto: onnx.ModelProto, table: TableBuilder, input_name: str) -> View:
     values[input_name] = table.input
     for node_proto in nodes:
         node = Node(node_proto, [values.get(name) for name in node_proto.input], proto)
-        name, value = node_proto.output[0], _apply(table, node)
+        name, value = node_proto.output[0], _apply(table, node, operators)
         if isinstance(value, View) and readers[name] > 1:
             value = dataclasses.replace(value, is_private=False)
         values[name] = value
@@ -80,17 +91,17 @@ def _needed_nodes(graph: onnx.GraphProto, output_name: str) -> list[onnx.NodePro
     return [graph.node[index] for index in order]
 
 
-def _apply(table: TableBuilder, node: Node) -> Value:
+def _apply(table: TableBuilder, node: Node, operators: Operators) -> Value:
     operator = node.proto.op_type
     if not any(isinstance(value, View) for value in node.inputs):
         return node.evaluate()
     if operator == "Shape":
         return node.evaluate(np.zeros(node.activation().shape, np.float32))
-    if "Quantize" in operator:
+    if operator in ("QuantizeLinear", "DequantizeLinear") and operator not in operators:
         raise FirmwareError(f"the model quantises its activations ({operator}): {_FLOAT_MODEL}")
-    if operator not in OPERATORS or node.proto.domain not in ("", "ai.onnx"):
-        raise node.refusal(f"it knows only {', '.join(sorted(OPERATORS))}")
-    result = OPERATORS[operator](table, node)
+    if operator not in operators or node.proto.domain not in ("", "ai.onnx"):
+        raise node.refusal(f"it knows only {', '.join(sorted(operators))}")
+    result = operators[operator](table, node)
     if result.places.size >= MAX_ACTIVATION:
         raise node.refusal(f"its output has {result.places.size:,} numbers, and the limit is {MAX_ACTIVATION:,}")
     return result

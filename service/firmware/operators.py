@@ -1,13 +1,13 @@
 """What each supported ONNX operator becomes in the layer table."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
 from service.firmware.layers import FLOAT_MAX, Kind, Layer, Pair
 from service.firmware.onnx_nodes import Node
-from service.firmware.table_builder import PADDING, TableBuilder, View
+from service.firmware.table_builder import PADDING, TableBuilder, View, without_border
 
 
 def _rearrange(_: TableBuilder, node: Node) -> View:
@@ -47,10 +47,8 @@ def _slide(kind: Kind, table: TableBuilder, node: Node) -> View:
     after = np.maximum(overhang - before, 0)
 
     if weights is not None:
-        # A border that a Pad node added is cheaper as the layer's own padding.
-        rows, columns, _ = np.nonzero(image != PADDING)
-        image = image[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-        before = before + np.array([rows.min(), columns.min()])
+        image, border = without_border(image)
+        before = before + border
     elif node.attribute("count_include_pad", 0) and (before.any() or after.any()):
         if node.attribute("ceil_mode", 0):
             raise node.refusal("it has both ceil_mode and count_include_pad")
@@ -171,15 +169,7 @@ def _sigmoid(table: TableBuilder, node: Node) -> View:
 
 
 def _concat(table: TableBuilder, node: Node) -> View:
-    """Each part is padded with zeros to the whole, and they are added."""
-    parts = [node.activation(index) for index in range(len(node.inputs))]
-    axis = node.attribute("axis")
-    blanks = [np.full(part.shape, PADDING) for part in parts]
-    padded = (
-        table.in_order(part.with_places(np.concatenate([*blanks[:index], part.places, *blanks[index + 1 :]], axis)))
-        for index, part in enumerate(parts)
-    )
-    return reduce(table.add, padded)
+    return table.concatenate([node.activation(index) for index in range(len(node.inputs))], node.attribute("axis"))
 
 
 OPERATORS: dict[str, Callable[[TableBuilder, Node], View]] = {

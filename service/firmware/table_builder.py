@@ -1,6 +1,7 @@
 """Builds a layer table from operations on tensors, adding as few layers as it can."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,12 @@ class View:
 
 def flat(size: int) -> Shape:
     return (1, 1, size)
+
+
+def without_border(image: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """An image's places less the zeros around them, which are cheaper as a layer's padding; and how many came first."""
+    rows, columns, _ = np.nonzero(image != PADDING)
+    return image[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1], np.array([rows.min(), columns.min()])
 
 
 class TableBuilder:
@@ -68,6 +75,15 @@ class TableBuilder:
         second = self.in_order(second.with_places(aligned))
         shape = flat(aligned.size)
         return self.append(Layer("add", (first.buffer, second.buffer), shape, shape)).with_places(first.places)
+
+    def concatenate(self, parts: list[View], axis: int) -> View:
+        """Each part is padded with zeros to the whole, and they are added."""
+        blanks = [np.full(part.shape, PADDING) for part in parts]
+        padded = (
+            self.in_order(part.with_places(np.concatenate([*blanks[:index], part.places, *blanks[index + 1 :]], axis)))
+            for index, part in enumerate(parts)
+        )
+        return functools.reduce(self.add, padded)
 
     def limit(self, view: View, low: float, high: float) -> View:
         if not self._open_layer(view):
