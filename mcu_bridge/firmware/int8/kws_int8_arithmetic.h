@@ -15,6 +15,12 @@
 #endif
 #endif
 
+#if defined(__thumb__) && !defined(__thumb2__)
+#define KWS_INT8_THUMB_1 1
+#else
+#define KWS_INT8_THUMB_1 0
+#endif
+
 /* At -Os, as Arduino builds, GCC would call these. */
 #ifdef __GNUC__
 #define KWS_INT8_INLINE static inline __attribute__((always_inline))
@@ -31,7 +37,7 @@ KWS_INT8_INLINE int32_t high_product(int32_t value, int32_t multiplier)
     int32_t result;
     __asm__("smmulr %0, %1, %2" : "=r"(result) : "r"(value), "r"(multiplier));
     return result;
-#elif defined(__thumb__) && !defined(__thumb2__)
+#elif KWS_INT8_THUMB_1
     /* A Cortex-M0 has no long multiplication, and the library's is general. */
     uint32_t value_low = (uint32_t)value & 0xFFFF, multiplier_low = (uint32_t)multiplier & 0xFFFF;
     int32_t middle = (value >> 16) * (int32_t)multiplier_low + (int32_t)(value_low * multiplier_low >> 16);
@@ -141,8 +147,19 @@ KWS_INT8_APART uint32_t prepare_patch(const int8_t *patch, uint32_t size, uint32
     return sum;
 }
 
+/* Left to itself, GCC regroups the sums and runs out of a Cortex-M0's eight registers. */
+KWS_INT8_INLINE uint32_t plus_product(uint32_t sum, uint32_t input, uint32_t weight)
+{
+    sum += input * weight;
+#if KWS_INT8_THUMB_1 && defined(__GNUC__)
+    __asm__ volatile("" : "+l"(sum));
+#endif
+    return sum;
+}
+
 #define KWS_INT8_ONE_INPUT(place, first)                                                                               \
-    x = inputs[place], a += x * w[first], b += x * w[first + 4], c += x * w[first + 8], d += x * w[first + 12]
+    x = inputs[place], a = plus_product(a, x, w[first]), b = plus_product(b, x, w[first + 4]),                         \
+    c = plus_product(c, x, w[first + 8]), d = plus_product(d, x, w[first + 12])
 
 KWS_INT8_APART const uint32_t *four_dot_products(const uint32_t *weights, const uint32_t *ready, uint32_t size,
                                                  uint32_t start, uint32_t *sums)
