@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from service.audio.dataset import Clip, draw_clips, list_clips, list_recordings
+from service.audio.dataset import NOISE_FOLDER, Clip, draw_clips, list_clips, list_recordings
 from service.locations import SHIPPED_MODEL
 from service.models.model import load_model
 
@@ -19,7 +19,11 @@ def talk(data: Path) -> list[Path]:
 
 
 def sounds(data: Path) -> list[Path]:
-    return [*list_recordings(data / "sounds"), *list_recordings(data / "speech_commands" / "_background_noise_")]
+    return list_recordings(data / "sounds")
+
+
+def noises(data: Path) -> list[Path]:
+    return list_recordings(data / "speech_commands" / NOISE_FOLDER)
 
 
 def music(data: Path) -> list[Path]:
