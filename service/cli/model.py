@@ -11,6 +11,7 @@ from service.cli.options import DatasetArgument, JsonFlag, ProviderOption, finit
 from service.cli.profile import profile
 from service.cli.quantize import quantize
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say, tell, warn
+from service.locations import SHIPPED_INT8_MODEL
 from service.output_files import check_writable, write_file
 
 if TYPE_CHECKING:
@@ -38,6 +39,11 @@ StatePairs = Annotated[
 class LayoutName(StrEnum):
     time_major = "time_major"
     coefficient_major = "coefficient_major"
+
+
+class ExportFormat(StrEnum):
+    tflite = "tflite"
+    dory = "dory"
 
 
 @app.command()
@@ -207,20 +213,29 @@ def identify(
 
 @app.command()
 def export(
-    output: Output,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write; for DORY, a new folder.")],
     model: ModelArgument = None,
     with_frontend: Annotated[
         bool, typer.Option("--with-frontend", help="One batched graph from waveform to scores.")
     ] = False,
     pulp: Annotated[bool, typer.Option("--pulp", help="In the form of kws-on-pulp's model_fp32.onnx.")] = False,
+    toolchain: Annotated[
+        ExportFormat | None,
+        typer.Option("--format", help="An int8 model for TensorFlow Lite Micro, or for DORY and GAP9's cluster."),
+    ] = None,
 ) -> None:
-    """Write a graph for other programs: one that takes raw audio, or one for ETH's GAP9 tools."""
+    """Write a model for other programs: TensorFlow Lite Micro, ETH's GAP9 tools, or any that has only raw audio."""
     from service.convert.exporting.pulp_model import export_pulp_model, pulp_frames
     from service.convert.exporting.waveform_model import export_waveform_model
     from service.models.model import require_graph
 
-    if with_frontend == pulp:
-        raise KwscopeError("give --with-frontend or --pulp; otherwise the model file is plain ONNX already")
+    if with_frontend + pulp + (toolchain is not None) != 1:
+        raise KwscopeError(
+            "give --with-frontend or --pulp or --format, and only one; otherwise the model file is plain ONNX already"
+        )
+    if toolchain:
+        (_export_tflite if toolchain == ExportFormat.tflite else _export_dory)(model or SHIPPED_INT8_MODEL, output)
+        return
     check_writable(output, inputs=[model])
     loaded = require_graph(open_model(model), "exporting")
     if pulp:
@@ -233,6 +248,41 @@ def export(
         f"Wrote {output}: waveform float32 [n, {loaded.spec.clip_samples}] in -1..1 at {loaded.sample_rate} Hz, "
         f"to scores [n, {len(loaded.spec.labels)}]"
     )
+
+
+def _export_tflite(source: Path, output: Path) -> None:
+    from service.convert.exporting.int8_models import input_formula
+    from service.convert.exporting.micro_model import export_micro_model, resolver_calls
+    from service.models.saving import check_name
+
+    check_writable(output, inputs=[source])
+    exported = export_micro_model(open_model(source))
+    check_name(output, exported.data)
+    write_file(output, exported.data)
+    spec, calls = exported.spec, resolver_calls(exported.data)
+    say(f"Wrote {output}: {len(exported.data):,} bytes")
+    say(f"Input: int8 {list(exported.call_shape)}, frame by frame, each {input_formula(spec.input)}")
+    real = f"(value - {spec.output.zero_point:g}) x {spec.output.scale:.7g}".replace("- -", "+ ")
+    say(f"Output: int8 [1, {len(spec.labels)}]; {real} gives {spec.output.kind} for {' '.join(spec.labels)}")
+    say(f"Operators: tflite::MicroMutableOpResolver<{len(calls)}> resolver;")
+    for call in calls:
+        say(f"  resolver.{call}();")
+
+
+def _export_dory(source: Path, output: Path) -> None:
+    from service.convert.exporting.dory.folder import CONFIG_FILE, HEADER_FILE, dory_files
+    from service.convert.exporting.int8_models import input_formula
+    from service.samples.archive import check_destination, write_archive
+
+    check_destination(output)
+    files, spec = dory_files(open_model(source))
+    write_archive(output, files.items())
+    say(f"Wrote {output}: the integer graph, DORY's config and each layer's reference output")
+    shape = [spec.frames, spec.frontend.n_features]
+    say(f"Input: uint8 {shape}, frame by frame, each {input_formula(spec.input)}; {HEADER_FILE} has that in C")
+    real = f"value x {spec.output.scale:.7g}"
+    say(f"Output: int32 [{len(spec.labels)}]; {real} gives {spec.output.kind} for {' '.join(spec.labels)}")
+    say(f"In DORY's folder, run: python network_generate.py NEMO PULP.GAP9 {output.absolute() / CONFIG_FILE}")
 
 
 def _report_front_end(written: list[Path], advice: str, as_json: bool) -> None:

@@ -1,1 +1,1 @@
-"""A model for other programs: as one graph from waveform to scores, or in the form that ETH's GAP9 tools take."""
+"""A model for other programs: as one graph from waveform to scores, for TensorFlow Lite Micro, or for GAP9."""

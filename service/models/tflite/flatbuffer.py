@@ -15,7 +15,7 @@ _BUFFER_ALIGNMENT = 16
 _VERSION, _BUFFERS, _METADATA = 0, 4, 6
 
 
-def _schema() -> Any:
+def schema() -> Any:
     from ai_edge_litert import schema_py_generated
 
     return schema_py_generated
@@ -24,13 +24,13 @@ def _schema() -> Any:
 def unpacked(data: bytes) -> Any:
     """The schema's `ModelT`. Its buffers are views of `data`."""
     try:
-        return _schema().ModelT.InitFromPackedBuf(data, 0)
+        return schema().ModelT.InitFromPackedBuf(data, 0)
     except (struct.error, TypeError, ValueError, IndexError):
         raise ModelError("its tables are damaged; copy or export it again") from None
 
 
 def names_of(enumeration: str) -> dict[int, str]:
-    return {number: name for name, number in vars(getattr(_schema(), enumeration)).items() if name.isupper()}
+    return {number: name for name, number in vars(getattr(schema(), enumeration)).items() if name.isupper()}
 
 
 def operator_names(model: Any) -> list[str]:
@@ -97,16 +97,11 @@ def with_metadata(data: bytes, entries: Mapping[str, bytes]) -> bytes:
     """
     import flatbuffers
 
-    schema = _schema()
-    old = schema.Model.GetRootAs(data)
+    old = schema().Model.GetRootAs(data)
     buffers = [old.Buffers(index) for index in range(old.BuffersLength())]
     if any(buffer.Offset() > 1 for buffer in buffers):
         raise ModelError("its weights lie outside its flatbuffer; convert it again without the buffer offset option")
     builder = flatbuffers.Builder(len(data) + 1024)
-
-    def aligned(content: bytes) -> int:
-        builder.Prep(_BUFFER_ALIGNMENT, len(content))
-        return int(builder.CreateByteVector(content))
 
     def vector(parts: list[int]) -> int:
         builder.StartVector(4, len(parts), 4)
@@ -114,19 +109,16 @@ def with_metadata(data: bytes, entries: Mapping[str, bytes]) -> bytes:
             builder.PrependUOffsetTRelative(part)
         return int(builder.EndVector())
 
-    start = aligned(data) - 4  # The builder counts from the end, and a vector starts with its length.
+    start = _aligned(builder, data) - 4  # The builder counts from the end, and a vector starts with its length.
     # Buffer 0 stands for none.
-    stored = [start - buffer._tab.Pos for buffer in buffers] or [schema.BufferT().Pack(builder)]
+    stored = [start - buffer._tab.Pos for buffer in buffers] or [schema().BufferT().Pack(builder)]
     listed = [old.Metadata(index) for index in range(old.MetadataLength())]
     named = [
         start - entry._tab.Pos for entry in listed if (entry.Name() or b"").decode(errors="replace") not in entries
     ]
     for name, content in entries.items():
-        place = aligned(content)
-        schema.BufferStart(builder)
-        schema.BufferAddData(builder, place)
-        stored.append(schema.BufferEnd(builder))
-        named.append(schema.MetadataT(name=name, buffer=len(stored) - 1).Pack(builder))
+        stored.append(aligned_buffer(builder, content))
+        named.append(schema().MetadataT(name=name, buffer=len(stored) - 1).Pack(builder))
 
     fields = {field: start - place for field, place in _pointers(old._tab).items()}
     fields |= {_BUFFERS: vector(stored), _METADATA: vector(named)}
@@ -136,6 +128,18 @@ def with_metadata(data: bytes, entries: Mapping[str, bytes]) -> bytes:
         builder.PrependUOffsetTRelativeSlot(field, place, 0)
     builder.Finish(builder.EndObject(), file_identifier=b"TFL3")
     return bytes(builder.Output())
+
+
+def aligned_buffer(builder: Any, content: bytes) -> int:
+    place = _aligned(builder, content)
+    schema().BufferStart(builder)
+    schema().BufferAddData(builder, place)
+    return int(schema().BufferEnd(builder))
+
+
+def _aligned(builder: Any, content: bytes) -> int:
+    builder.Prep(_BUFFER_ALIGNMENT, len(content))
+    return int(builder.CreateByteVector(content))
 
 
 def _pointers(table: Any) -> dict[int, int]:

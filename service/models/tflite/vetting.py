@@ -18,13 +18,17 @@ _DAMAGED = "it is damaged or cut short; copy or export it again"
 _passed: dict[tuple[bytes, tuple[int, ...] | None], str] = {}
 
 
-def vetted_kernels(data: bytes, shape: tuple[int, ...] | None = None) -> str:
-    """The name of an `OpResolverType` that has run `data`, on an input of `shape` if its own is free."""
+def require_runtime(subject: str = "it", on_intel_mac: str = "convert the model to ONNX with tf2onnx") -> None:
     if importlib.util.find_spec("ai_edge_litert") is None:
         raise ModelError(
-            "it is TensorFlow Lite, whose runtime is not installed; run 'pip install ai-edge-litert', which is "
-            'kwscope\'s extra "tflite". An Intel Mac has none: there, convert the model to ONNX with tf2onnx'
+            f"{subject} is TensorFlow Lite, whose runtime is not installed; run 'pip install ai-edge-litert', which is "
+            f'kwscope\'s extra "tflite". An Intel Mac has none: there, {on_intel_mac}'
         )
+
+
+def vetted_kernels(data: bytes, shape: tuple[int, ...] | None = None) -> str:
+    """The name of an `OpResolverType` that has run `data`, on an input of `shape` if its own is free."""
+    require_runtime()
     key = hashlib.sha256(data).digest(), shape
     if key not in _passed:
         _passed[key] = _try_in_a_child(data, shape)
