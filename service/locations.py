@@ -21,6 +21,8 @@ SHIPPED_INT8_MODEL = _PACKAGE / "assets" / "commands-int8.onnx"
 FIRST_MODEL = _PACKAGE / "assets" / "commands-v1.onnx"
 """The first release's weights, with which boards were flashed."""
 SHIPPED_MODELS = (SHIPPED_MODEL, FIRST_MODEL)
+NAMED_MODELS = (FIRST_MODEL, SHIPPED_INT8_MODEL)
+"""Those that `--model` takes by their stems."""
 DEMO_RECORDING = _PACKAGE / "assets" / "demo.flac"
 ADAPTED_MODELS = "models"
 """Below the data folder."""
@@ -33,8 +35,8 @@ def data_folder(chosen: Path | None) -> Path:
 
 
 def model_path(given: Path) -> Path:
-    """The first weights for their name, unless something has that path."""
-    return FIRST_MODEL if str(given) == FIRST_MODEL.stem and not given.exists() else given
+    """A shipped model for its name, unless something has that path."""
+    return next((path for path in NAMED_MODELS if str(given) == path.stem and not given.exists()), given)
 
 
 def typed_path(text: str | Path) -> Path:

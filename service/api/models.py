@@ -30,7 +30,8 @@ def load_model(
 
     Args:
         path: A model that describes itself: as `kwscope train` and `kwscope model import` write them, MLTK's, a
-            microWakeWord manifest or an Edge Impulse library. Or "commands-v1", for the first release's weights.
+            microWakeWord manifest or an Edge Impulse library. Or "commands-v1", for the first release's weights, or
+            "commands-int8", for the shipped model as boards run it.
         config: For a plain ONNX or TensorFlow Lite file, the front end of its training: a file, or a preset's name.
         labels: For such a file, one with a label a line.
         provider: onnxruntime's, such as "cuda". The default is the CPU.

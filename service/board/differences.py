@@ -10,7 +10,7 @@ from frontend_dsp.config.settings import BOARD_ONLY_KEYS, KEYS
 from frontend_dsp.number_formats import before_byte_cast
 from mcu_bridge import Hello
 from service.firmware import model_id
-from service.locations import FIRST_MODEL
+from service.locations import NAMED_MODELS
 from service.models.keyword_model import KeywordModel
 from service.models.labels import class_of, is_keyword, label_key
 from service.models.model import load_model
@@ -42,8 +42,9 @@ def differences(hello: Hello, model: KeywordModel) -> list[Difference]:
         found.append(Difference("label_order" if is_reordering else "labels", *lists))
     if hello.model_id and hello.model_id != (our_id := model_id(model)):
         theirs = f"{hello.model_name} ({hello.model_id})".strip()
-        if hello.model_id == model_id(load_model(FIRST_MODEL)):
-            theirs += f"; to match it, use --model {FIRST_MODEL.stem}"
+        for path in NAMED_MODELS:
+            if hello.model_id == model_id(load_model(path)):
+                theirs += f"; to match it, use --model {path.stem}"
         found.append(Difference("model", f"{model.name} ({our_id})", theirs))
     return found
 

@@ -45,7 +45,7 @@ ModelOption = Annotated[
         "--model",
         "-m",
         callback=named_model,
-        help="An .onnx or .tflite model, a microWakeWord .json, or commands-v1.",
+        help="An .onnx or .tflite model, a microWakeWord .json, commands-int8 or commands-v1.",
         show_default="the shipped model",
     ),
 ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from service.firmware.arduino import arduino_files
 from service.firmware.layers import FirmwareError
 from service.firmware.odda import odda_header
 from service.firmware.sources import optional_files, portable_files, source_files
@@ -41,6 +42,8 @@ class Outcome:
 
 def firmware_files(model: KeywordModel, target: Target = "example") -> dict[str, bytes]:
     """Every file of the folder, by its path with forward slashes."""
+    if target == "arduino":
+        return arduino_files(model)
     if target == "gap9":
         header = odda_header(require_graph(model, "making firmware"))
         return source_files(["link/*", "ports/gap9/*", "ports/odda/*"]) | {"model/kws_odda_model.h": header.encode()}

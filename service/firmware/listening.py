@@ -4,22 +4,27 @@ import json
 from collections.abc import Iterable
 
 from frontend_dsp.export.c_source import c_float, c_string
+from frontend_dsp.framing import Framing
 from service.firmware import headers
+from service.firmware.features.support import samples_after
 from service.models.labels import is_keyword
-from service.models.spec import ListeningSpec
+from service.models.spec import ModelSpec
 
 
-def averaged_rows(spec: ListeningSpec) -> int:
+def averaged_rows(spec: ModelSpec) -> int:
     """How many windows' scores the detector keeps."""
     return -(-_smoothing(spec) // spec.hop_samples)
 
 
-def listening_header(spec: ListeningSpec, *, int8: bool) -> str:
-    settings = spec.detector
+def listening_header(spec: ModelSpec, *, int8: bool) -> str:
+    settings, (first_samples, first_frames) = spec.detector, _first_hop(spec)
     macros = {
         "SPOTTER_SAMPLE_RATE": spec.sample_rate,
         "SPOTTER_CLIP_SAMPLES": spec.clip_samples,
         "SPOTTER_HOP_SAMPLES": spec.hop_samples,
+        "SPOTTER_FIRST_HOP_SAMPLES": first_samples,
+        "SPOTTER_FIRST_HOP_FRAMES": first_frames,
+        "SPOTTER_LATE_FRAMES": max(0, samples_after(spec, spec.frames) // spec.frontend.frame_step),
         "SPOTTER_INT8": int(int8),
         "SPOTTER_N_LABELS": len(spec.labels),
         "SPOTTER_LABELS": _lines(map(c_string, spec.labels)),
@@ -39,11 +44,19 @@ def listening_header(spec: ListeningSpec, *, int8: bool) -> str:
     return headers.header("LISTENING", about, headers.defines(macros))
 
 
-def _samples(spec: ListeningSpec, milliseconds: int) -> int:
+def _first_hop(spec: ModelSpec) -> tuple[int, int]:
+    """The samples and frames before the first decision. A microfrontend's frames start with the stream."""
+    if not spec.frontend.microfrontend:
+        return spec.hop_samples, spec.hop_frames
+    later_hops, frames_before = divmod(Framing.of(spec.frontend).count(spec.clip_samples) - 1, spec.hop_frames)
+    return spec.clip_samples - later_hops * spec.hop_samples, frames_before + 1
+
+
+def _samples(spec: ModelSpec, milliseconds: int) -> int:
     return milliseconds * spec.sample_rate // 1000
 
 
-def _smoothing(spec: ListeningSpec) -> int:
+def _smoothing(spec: ModelSpec) -> int:
     return max(1, _samples(spec, spec.detector.smoothing_ms))
 
 

@@ -34,37 +34,26 @@ static int8_t window[KWS_INT8_FRAMES][KWS_INT8_COEFFICIENTS];
 static uint32_t last_advance;
 
 #if KWS_FEATURES_STREAM
-#define WHOLE_FRAMES (KWS_INT8_FRAMES + KWS_FEATURES_LATE_FRAMES)
+#define ROWS (KWS_INT8_FRAMES + KWS_SPOTTER_LATE_FRAMES)
 
-/* A clip's frames past the whole ones are padded. A live stream has no use for them. */
-static int32_t frames[KWS_CLIP_FRAMES > WHOLE_FRAMES ? KWS_CLIP_FRAMES : WHOLE_FRAMES][KWS_FEATURE_COUNT];
+static int32_t frames[ROWS][KWS_FEATURE_COUNT];
 
 static uint32_t frames_added(void)
 {
-    return last_advance && last_advance / FRAME_STEP < WHOLE_FRAMES ? last_advance / FRAME_STEP : WHOLE_FRAMES;
+    return last_advance && last_advance / FRAME_STEP < ROWS ? last_advance / FRAME_STEP : ROWS;
 }
 
-/* Returns the row after the last that it filled. */
-static uint32_t hear(const int16_t *samples, size_t count, uint32_t row)
+static kws_values window_features(void)
 {
+    uint32_t row = ROWS - frames_added();
+    size_t count = row ? last_advance : KWS_CLIP_SAMPLES;
+    const int16_t *samples = given.audio + (KWS_CLIP_SAMPLES - count);
+    if (row)
+        memmove(frames, frames + frames_added(), row * sizeof *frames);
+    else
+        kws_features_start(KWS_FEATURES_CLIP_FIRST);
     while (kws_features_feed(&samples, &count))
         memcpy(frames[row++], kws_features_frame, sizeof *frames);
-    return row;
-}
-
-static kws_values window_features(bool is_live)
-{
-    static const int16_t silence = 0;
-    uint32_t added = frames_added(), row = WHOLE_FRAMES - added;
-    if (row) {
-        memmove(frames, frames + added, row * sizeof *frames);
-        row = hear(given.audio + KWS_CLIP_SAMPLES - last_advance, last_advance, row);
-    } else {
-        kws_features_start(KWS_FEATURES_CLIP_FIRST);
-        row = hear(given.audio, KWS_CLIP_SAMPLES, 0);
-    }
-    while (!is_live && row < KWS_CLIP_FRAMES)
-        row = hear(&silence, 1, row);
     return (kws_values){frames, KWS_CLIP_FRAMES * KWS_FEATURE_COUNT, KWS_INT32, KWS_FEATURE_SCALE, 0};
 }
 
@@ -82,9 +71,8 @@ static uint32_t frames_added(void)
     return KWS_INT8_FRAMES; /* Each depends on the whole window. */
 }
 
-static kws_values window_features(bool is_live)
+static kws_values window_features(void)
 {
-    (void)is_live;
     frames = kws_mfcc(given.audio, last_advance, NULL, NULL);
     return (kws_values){frames, KWS_CLIP_FRAMES * KWS_FEATURE_COUNT, KWS_FLOAT32, 1, 0};
 }
@@ -98,8 +86,9 @@ static const int32_t *frame_at(uint32_t row)
 
 static bool compute_features(kws_link *link, uint32_t advance, kws_values *result)
 {
+    (void)link;
     last_advance = advance;
-    *result = window_features(kws_link_live_hop(link));
+    *result = window_features();
     return true;
 }
 

@@ -9,8 +9,8 @@
 /* Begins as if silence had come before. */
 void kws_scorer_start(void);
 
-/* Samples that begin `offset` into the hop, and end within it. */
-void kws_scorer_hear(const int16_t *samples, size_t count, size_t offset);
+/* Samples that end within the hop. */
+void kws_scorer_hear(const int16_t *samples, size_t count);
 
 /* The probabilities of the window that ends with this hop. */
 const float *kws_scorer_finish_hop(void);

@@ -4,11 +4,12 @@
 
 #include "kws_features.h"
 #include "kws_int8.h"
+#include "kws_listening.h"
 #include "kws_scorer.h"
 
 static kws_int8 network;
 /* A window may go on for some frames after the last that the network takes. Those wait here for the next. */
-static int8_t rows[KWS_INT8_HOP_FRAMES + KWS_FEATURES_LATE_FRAMES][KWS_INT8_COEFFICIENTS];
+static int8_t rows[KWS_INT8_HOP_FRAMES + KWS_SPOTTER_LATE_FRAMES][KWS_INT8_COEFFICIENTS];
 static size_t filled;
 
 void kws_scorer_start(void)
@@ -17,12 +18,11 @@ void kws_scorer_start(void)
     for (size_t row = 0; row < sizeof rows / sizeof *rows; row++)
         kws_features_to_int8(kws_features_frame, rows[row], 1);
     kws_int8_reset(&network, rows[0]);
-    filled = KWS_FEATURES_LATE_FRAMES;
+    filled = sizeof rows / sizeof *rows - KWS_SPOTTER_FIRST_HOP_FRAMES;
 }
 
-void kws_scorer_hear(const int16_t *samples, size_t count, size_t offset)
+void kws_scorer_hear(const int16_t *samples, size_t count)
 {
-    (void)offset;
     while (kws_features_feed(&samples, &count))
         kws_features_to_int8(kws_features_frame, rows[filled++], 1);
 }
@@ -30,9 +30,9 @@ void kws_scorer_hear(const int16_t *samples, size_t count, size_t offset)
 const float *kws_scorer_finish_hop(void)
 {
     static float scores[KWS_INT8_OUTPUTS];
-    kws_int8_step(&network, rows[0]);
+    kws_int8_step(&network, (const int8_t *)rows);
     kws_int8_scores(&network, scores);
-    filled = KWS_FEATURES_LATE_FRAMES;
+    filled = KWS_SPOTTER_LATE_FRAMES;
     for (size_t row = 0; row < filled; row++)
         memcpy(rows[row], rows[row + KWS_INT8_HOP_FRAMES], sizeof *rows);
     return scores;

@@ -40,16 +40,19 @@ static const float *judge(const float *features)
 #define KEPT (KWS_CLIP_SAMPLES > KWS_HOP_SAMPLES ? KWS_CLIP_SAMPLES - KWS_HOP_SAMPLES : 0)
 
 static int16_t audio[KEPT + KWS_HOP_SAMPLES];
+static size_t heard_of_hop;
 
 void kws_scorer_start(void)
 {
+    heard_of_hop = 0;
     memset(audio, 0, sizeof audio);
     kws_mfcc(audio, 0, NULL, NULL); /* So that the first hop costs no more than any other. */
 }
 
-void kws_scorer_hear(const int16_t *samples, size_t count, size_t offset)
+void kws_scorer_hear(const int16_t *samples, size_t count)
 {
-    memcpy(audio + KEPT + offset, samples, count * sizeof *samples);
+    memcpy(audio + KEPT + heard_of_hop, samples, count * sizeof *samples);
+    heard_of_hop += count;
 }
 
 const float *kws_scorer_finish_hop(void)
@@ -58,5 +61,6 @@ const float *kws_scorer_finish_hop(void)
     /* The small C libraries' memmove goes byte by byte. */
     for (size_t i = 0; i + KWS_HOP_SAMPLES < sizeof audio / sizeof *audio; i++)
         audio[i] = audio[i + KWS_HOP_SAMPLES];
+    heard_of_hop = 0;
     return judge(features);
 }

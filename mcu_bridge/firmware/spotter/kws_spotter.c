@@ -5,8 +5,8 @@
 
 static const char *const labels[KWS_SPOTTER_N_LABELS] = {KWS_SPOTTER_LABELS};
 
-static uint64_t hop_start;
-static size_t heard_of_hop;
+static uint64_t position;
+static size_t left_of_hop;
 static kws_detection queue[KWS_SPOTTER_QUEUE];
 static size_t oldest, waiting;
 
@@ -18,8 +18,7 @@ static void drop_oldest(void)
 
 static void finish_hop(void)
 {
-    hop_start += KWS_SPOTTER_HOP_SAMPLES;
-    heard_of_hop = 0;
+    left_of_hop = KWS_SPOTTER_HOP_SAMPLES;
     int32_t fired = kws_detector_push(&kws_model_detector, kws_scorer_finish_hop(), KWS_SPOTTER_HOP_SAMPLES);
     if (fired < 0)
         return;
@@ -29,26 +28,30 @@ static void finish_hop(void)
         .label = labels[fired],
         .index = (uint32_t)fired,
         .score = kws_model_detector.smoothed[fired],
-        .position = hop_start,
+        .position = position,
     };
 }
 
 void kws_spotter_start(void)
 {
-    hop_start = heard_of_hop = waiting = 0;
+    position = waiting = 0;
+    left_of_hop = KWS_SPOTTER_FIRST_HOP_SAMPLES;
     kws_scorer_start();
     kws_detector_reset(&kws_model_detector);
 }
 
 void kws_spotter_feed(const int16_t *samples, size_t count)
 {
+    if (!left_of_hop) /* It was never started. */
+        kws_spotter_start();
     while (count) {
-        size_t room = KWS_SPOTTER_HOP_SAMPLES - heard_of_hop, taken = count < room ? count : room;
-        kws_scorer_hear(samples, taken, heard_of_hop);
-        heard_of_hop += taken;
+        size_t taken = count < left_of_hop ? count : left_of_hop;
+        kws_scorer_hear(samples, taken);
+        position += taken;
+        left_of_hop -= taken;
         samples += taken;
         count -= taken;
-        if (taken == room)
+        if (!left_of_hop)
             finish_hop();
     }
 }

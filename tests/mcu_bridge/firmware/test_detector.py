@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from frontend_dsp import make_config
 from service.detection.detector import Detector
 from service.firmware.listening import listening_header
 from service.firmware.sources import SOURCES
-from service.models.spec import DetectorSettings, WaveformSpec
+from service.models.spec import DetectorSettings, ModelSpec
 from tests.rigs import firmware
+from tests.rigs.firmware_models import SMALL_FRONT_END
 
 pytestmark = pytest.mark.slow
 
@@ -21,7 +23,7 @@ CASES = {
     "no averages or gaps": (WORDS, 640, DetectorSettings(smoothing_ms=0, quick_ms=50, word_gap_ms=0, repeat_gap_ms=0)),
     "off the grid": (WORDS, 441, DetectorSettings(threshold=0.5, smoothing_ms=333, quick_ms=77, quick_doubt=0.4)),
     "long gaps": (WORDS, 640, DetectorSettings(threshold=0.25, quick_ms=900, word_gap_ms=2000, repeat_gap_ms=300)),
-    "one keyword": (("noise", "hey"), 160, DetectorSettings(threshold=0.6, smoothing_ms=100, pooling=0.5)),
+    "one keyword": (("noise", "hey"), 321, DetectorSettings(threshold=0.6, smoothing_ms=100, pooling=0.5)),
     "one label": (("hey",), 1280, DetectorSettings(threshold=0.7, smoothing_ms=400, quick_ms=80)),
 }
 
@@ -41,7 +43,8 @@ def seeded_scores(rng, labels):
 @pytest.mark.parametrize("case", CASES)
 def test_c_and_the_host_give_the_same_events(case, tmp_path):
     labels, hop, settings = CASES[case]
-    spec = WaveformSpec(rate=16000, clip_samples=16000, step_samples=hop, labels=labels, detector=settings)
+    front_end = make_config(SMALL_FRONT_END | {"frame_step": hop})
+    spec = ModelSpec(frontend=front_end, clip_samples=16000, frames=1, labels=labels, detector=settings)
     (tmp_path / "kws_listening.h").write_text(listening_header(spec, int8=True))
     sources = [Path(__file__).with_name("detect_scores.c"), *SOURCES.glob("spotter/*detector.c")]
     flags = [*firmware.SANITIZERS.split(), "-std=c99", f"-I{tmp_path}", f"-I{SOURCES / 'spotter'}"]
