@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import subprocess
 import sys
 import threading
 import time
@@ -141,6 +142,16 @@ class Pty:
 
     def attach(self, board):
         self.keep(lambda: self.write(board.exchange(self.read(), time.monotonic())))
+
+    @contextlib.contextmanager
+    def serving(self, command):
+        """A program plays the firmware, on its standard input and output. It must last until the block ends."""
+        with subprocess.Popen(list(map(str, command)), stdin=self._board_end, stdout=self._board_end) as process:
+            try:
+                yield
+                assert process.poll() is None
+            finally:
+                process.kill()
 
     def close(self):
         self._stopped.set()

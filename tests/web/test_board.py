@@ -7,13 +7,13 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from service.locations import SHIPPED_MODEL
+from service.locations import SHIPPED_INT8_MODEL, SHIPPED_MODEL
 from service.models.model import load_model
 from tests.rigs.board import pty
 from tests.rigs.browser import visit
 from tests.rigs.firmware import build_native, run_native, write_folder
 from tests.rigs.server import DEMO, DEMO_WORDS, serve, wait_until
-from tests.web.dashboard import BURST, RATE, button, history, panel, scrolls_sideways
+from tests.web.dashboard import BURST, RATE, button, history, panel, scrolls_sideways, slider
 
 
 @pytest.fixture
@@ -50,6 +50,38 @@ def test_the_c_firmware_streams_its_microphone_to_the_page_and_survives_a_replug
             expect(figure(page, "Reconnections")).to_have_text("1")
             wait_until(lambda: len(server.detections()) > count)
             expect(figure(page, "Lost audio")).not_to_have_text("0 ms")
+
+
+def test_the_int8_firmware_is_shown_as_it_decides_whatever_the_pages_thresholds(browser, tmp_path):
+    program = build_native(write_folder(tmp_path, load_model(SHIPPED_INT8_MODEL)))
+    soundfile.write(tmp_path / "demo.wav", soundfile.read(DEMO, dtype="int16")[0], RATE)
+    with (
+        run_native(program, microphone=tmp_path / "demo.wav", loop=True) as port,
+        serve("--board", port, "--engine", "both") as server,
+        visit(browser, server.url) as page,
+    ):
+        scores = panel(page, "Scores")
+        expect(figure(page, "Detector")).to_have_text("its own")
+        expect(scores).to_contain_text("These controls set only the host's")
+        slider(page, "Threshold of all keywords").fill("1")
+        wait_until(lambda: set(server.status()["thresholds"].values()) == {1})
+
+        button(page, "Board").last.click()
+        expect(scores).to_contain_text("Flash it again to change them")
+        expect(scores.get_by_role("slider")).to_have_count(0)
+        page.keyboard.press("[")
+        expect(page.get_by_text("The board decides for itself")).to_have_count(2)
+        count = len(server.detections())
+        wait_until(lambda: len(server.detections()) >= count + 3)
+        assert set(server.status()["thresholds"].values()) == {1}
+        latest = sorted(server.detections(), key=lambda event: event["time"])[-3:]
+        assert " ".join(event["label"] for event in latest) in " ".join(DEMO_WORDS * 2)
+        assert {event["engine"] for event in latest} == {"board"}
+        expect(history(page).filter(has_text=latest[-1]["label"]).first).to_be_visible()
+
+        button(page, "Host").click()
+        expect(slider(page, "Threshold of yes")).to_be_visible()
+        expect(scores).not_to_contain_text("decides for itself")
 
 
 def test_the_virtual_board_is_connected_from_the_page_and_always_says_what_it_is(browser, bang_model, bang_wav):
