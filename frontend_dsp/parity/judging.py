@@ -15,6 +15,7 @@ from frontend_dsp.errors import ConfigError
 from frontend_dsp.framing import Framing
 from frontend_dsp.frontend import FrontEnd
 from frontend_dsp.parity.evidence import clips_at, rms, snr_db, unwrapped
+from frontend_dsp.spotter.limits import SPOTTER_DTYPE
 
 TOLERANCE = 1.8
 """An error may be this many times the arithmetic's own, which is 5 dB."""
@@ -28,7 +29,7 @@ _SMALLEST_RATE_CHANGE = 0.002
 _SHORTEST_SPAN = 55
 # What the kernels make of digital silence.
 _FIXED_POINT_FLOORS = {"fix16": 2.0**-55, "fix32_scal": 2.0**-39}
-_USUAL_NOISE = {"float16": 10 ** (-55 / 20), "bfloat16": 10 ** (-38 / 20)}
+_USUAL_NOISE = {"float16": 10 ** (-55 / 20), "bfloat16": 10 ** (-38 / 20), SPOTTER_DTYPE: 10 ** (-65 / 20)}
 _USUAL_FIXED_POINT_NOISE = 10 ** (-33 / 20)
 
 

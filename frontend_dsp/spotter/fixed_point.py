@@ -10,8 +10,6 @@ from frontend_dsp.cmsis.integers import Int64
 from frontend_dsp.micro.tables import LOG_BITS, log2_excess
 from frontend_dsp.spotter.recipe import Recipe
 
-SAMPLE_BITS = 13
-"""Fractional bits of a sample between pre-emphasis and the FFT."""
 FACTOR_BITS = 15
 _WEIGHT_BITS = 16
 _ENERGY_DROPPED_BITS = 6
@@ -57,22 +55,25 @@ class FixedPoint:
         self.biases = _whole(recipe.biases / recipe.output.unit)
 
     def analyse(self, frames: Int64) -> tuple[Wide, Wide]:
-        """The spectrum and the energies of `frames` [n, 1 + frame_size], which start with the sample before."""
+        """The spectrum and the energies of `frames` [n, 1 + frame_size], which start with the sample before, or 0."""
         recipe = self.recipe
-        samples = frames[:, 1:] * 2**SAMPLE_BITS - _times(frames[:, :-1] * 2**SAMPLE_BITS, self.signal_emphasis)
+        bits: Int64 | int = FACTOR_BITS
+        if recipe.config.preemphasis or recipe.config.remove_dc:
+            bits = 28 - _signed_length(frames)
+        samples = (frames[:, 1:] << bits) - _times(frames[:, :-1] << bits, self.signal_emphasis)
         if recipe.config.remove_dc:
             sums = samples.sum(axis=1, keepdims=True)
             samples -= np.sign(sums) * (np.abs(sums) // samples.shape[1])
         shaped = samples - _times(np.hstack([samples[:, :1], samples[:, :-1]]), self.frame_emphasis)
         windowed = _times(shaped[:, : len(self.window)], self.window)
-        shifts = _bit_length(np.maximum(windowed, ~windowed).max(axis=1, keepdims=True)) - self.fft_input_bits
+        shifts = _signed_length(windowed) - self.fft_input_bits
         bins = recipe.fft.fixed_bins(_shifted(windowed, shifts))
         mantissas, exponents = _strengths(bins, recipe.power)
-        spectrum = mantissas, exponents + recipe.power * (shifts - SAMPLE_BITS)
+        spectrum = mantissas, exponents + recipe.power * (shifts - bits)
         energies = self._bands(*spectrum)
         if recipe.c0 == "frame_energy":
             squares = np.square(samples >> _ENERGY_DROPPED_BITS).sum(axis=1, keepdims=True)
-            mantissa, exponent = _wide(squares, 2 * (_ENERGY_DROPPED_BITS - SAMPLE_BITS))
+            mantissa, exponent = _wide(squares, 2 * (_ENERGY_DROPPED_BITS - bits))
             last = _wide(mantissa * self.frame_energy_weight >> _WEIGHT_BITS, exponent + self.frame_energy_exponent)
             energies = np.hstack([energies[0], last[0]]), np.hstack([energies[1], last[1]])
         return spectrum, energies
@@ -126,6 +127,11 @@ def _times(values: Int64, factors: Int64 | int) -> Int64:
 def _bit_length(values: Int64) -> Int64:
     high = values >> 32
     return np.where(high, 32 + np.frexp(high)[1], np.frexp(values)[1]).astype(np.int64)
+
+
+def _signed_length(rows: Int64) -> Int64:
+    """[n, 1]: the bits that each row needs beside its signs."""
+    return _bit_length(np.maximum(rows, ~rows).max(axis=1, keepdims=True))
 
 
 def _shifted(values: ArrayLike, right: Int64) -> Int64:

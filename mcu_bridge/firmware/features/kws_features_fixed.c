@@ -13,7 +13,7 @@
 #include "kws_feature_tables.h"
 #include "kws_real_fft.h"
 
-#define SAMPLE_BITS 13
+#define IS_SHAPED (KWS_FE_LOOKBACK || KWS_FE_REMOVES_DC || KWS_FE_EMPHASIZES_FRAME)
 #define ENERGY_DROPPED_BITS 6
 #define ZERO_EXPONENT (-1000)
 
@@ -54,37 +54,48 @@ static wide widened(uint64_t value, int32_t exponent)
     return (wide){(uint32_t)value << spare, exponent - spare};
 }
 
-KWS_INLINE int32_t emphasized(const int16_t *at)
+/* The fractional bits that this frame's samples have room for. Pre-emphasis and DC removal may each double them. */
+static int32_t fraction_bits(const int16_t *samples)
 {
-    return at[0] * (1 << SAMPLE_BITS) - ((at[-KWS_FE_LOOKBACK] * KWS_FE_SIGNAL_EMPHASIS) >> (15 - SAMPLE_BITS));
+    if (!IS_SHAPED)
+        return 15;
+    uint32_t reached = 0;
+    for (int i = -KWS_FE_LOOKBACK; i < KWS_FE_FRAME_SIZE; i++)
+        reached |= (uint32_t)(samples[i] ^ (samples[i] >> 15));
+    return 28 - kws_bit_length(reached);
 }
 
-static int32_t mean_of(const int16_t *samples)
+KWS_INLINE int32_t emphasized(const int16_t *at, int32_t one)
+{
+    return at[0] * one - times(at[-KWS_FE_LOOKBACK] * one, KWS_FE_SIGNAL_EMPHASIS);
+}
+
+static int32_t mean_of(const int16_t *samples, int32_t one)
 {
     int64_t sum = 0;
     for (int i = 0; i < KWS_FE_FRAME_SIZE; i++)
-        sum += emphasized(samples + i);
+        sum += emphasized(samples + i, one);
     return (int32_t)(sum / KWS_FE_FRAME_SIZE);
 }
 
-static wide frame_energy(const int16_t *samples, int32_t mean)
+static wide frame_energy(const int16_t *samples, int32_t bits, int32_t mean)
 {
     uint64_t sum = 0;
     for (int i = 0; i < KWS_FE_FRAME_SIZE; i++) {
-        int64_t sample = (emphasized(samples + i) - mean) >> ENERGY_DROPPED_BITS;
+        int64_t sample = (emphasized(samples + i, 1 << bits) - mean) >> ENERGY_DROPPED_BITS;
         sum += (uint64_t)(sample * sample);
     }
-    wide energy = widened(sum, 2 * (ENERGY_DROPPED_BITS - SAMPLE_BITS));
+    wide energy = widened(sum, 2 * (ENERGY_DROPPED_BITS - bits));
     return widened(weighted(energy.mantissa, KWS_FE_FRAME_ENERGY_WEIGHT),
                    energy.exponent + KWS_FE_FRAME_ENERGY_EXPONENT);
 }
 
-KWS_INLINE int32_t windowed(const int16_t *samples, uint32_t i, int32_t mean)
+KWS_INLINE int32_t windowed(const int16_t *samples, uint32_t i, int32_t one, int32_t mean)
 {
-    if (!KWS_FE_LOOKBACK && !KWS_FE_REMOVES_DC && !KWS_FE_EMPHASIZES_FRAME)
-        return (samples[i] * (int32_t)kws_fe_window[i]) >> (15 - SAMPLE_BITS);
-    int32_t previous = samples[i ? i - 1 : 0] * (1 << SAMPLE_BITS) - mean;
-    return times(emphasized(samples + i) - mean - times(previous, KWS_FE_FRAME_EMPHASIS), kws_fe_window[i]);
+    if (!IS_SHAPED)
+        return samples[i] * (int32_t)kws_fe_window[i];
+    int32_t previous = samples[i ? i - 1 : 0] * one - mean;
+    return times(emphasized(samples + i, one) - mean - times(previous, KWS_FE_FRAME_EMPHASIS), kws_fe_window[i]);
 }
 
 /* Returns a number with as many bits as the larger of the two. */
@@ -94,14 +105,14 @@ KWS_INLINE uint32_t set_pair(uint32_t pair, int32_t first, int32_t second)
     return (uint32_t)((first ^ (first >> 31)) | (second ^ (second >> 31)));
 }
 
-/* Writes the FFT's input, and returns its exponent. */
-static int32_t window_frame(const int16_t *samples, int32_t mean)
+/* Writes the FFT's input, and returns the bits by which that was shifted down. */
+static int32_t window_frame(const int16_t *samples, int32_t one, int32_t mean)
 {
     uint32_t reached = 0;
     for (uint32_t pair = 0; pair < KWS_FE_WINDOWED / 2; pair++)
-        reached |= set_pair(pair, windowed(samples, 2 * pair, mean), windowed(samples, 2 * pair + 1, mean));
+        reached |= set_pair(pair, windowed(samples, 2 * pair, one, mean), windowed(samples, 2 * pair + 1, one, mean));
     if (KWS_FE_WINDOWED % 2)
-        reached |= set_pair(KWS_FE_WINDOWED / 2, windowed(samples, KWS_FE_WINDOWED - 1, mean), 0);
+        reached |= set_pair(KWS_FE_WINDOWED / 2, windowed(samples, KWS_FE_WINDOWED - 1, one, mean), 0);
 
     int32_t excess = kws_bit_length(reached) - KWS_FE_FFT_INPUT_BITS;
     int32_t down = excess > 0 ? excess : 0, factor = 1 << (down - excess);
@@ -109,7 +120,7 @@ static int32_t window_frame(const int16_t *samples, int32_t mean)
         kws_complex *at = work + kws_fft_places[point];
         *at = (kws_complex){(at->re >> down) * factor, (at->im >> down) * factor};
     }
-    return excess - SAMPLE_BITS;
+    return excess;
 }
 
 /* Replaces each bin by its power or magnitude: the mantissa in `re`, the exponent in `im`. */
@@ -185,13 +196,13 @@ static int64_t mixed(int feature)
 
 void kws_one_frame(const int16_t *samples, int32_t *features)
 {
-    int32_t mean = KWS_FE_REMOVES_DC ? mean_of(samples) : 0;
-    int32_t exponent = window_frame(samples, mean);
+    int32_t bits = fraction_bits(samples), mean = KWS_FE_REMOVES_DC ? mean_of(samples, 1 << bits) : 0;
+    int32_t exponent = window_frame(samples, 1 << bits, mean) - bits;
     kws_real_fft(work, (KWS_FE_WINDOWED + 1) / 2);
     measure_bins();
     measure_bands(KWS_FE_POWER * exponent);
     if (KWS_FE_N_LEVELS > KWS_FE_N_BANDS)
-        levels[KWS_FE_N_LEVELS - 1] = level_of(frame_energy(samples, mean));
+        levels[KWS_FE_N_LEVELS - 1] = level_of(frame_energy(samples, bits, mean));
     for (int k = 0; k < KWS_FEATURE_COUNT; k++)
         features[k] = (int32_t)((mixed(k) * kws_fe_gains[k]) >> KWS_FE_GAIN_SHIFT) + kws_fe_biases[k];
 }

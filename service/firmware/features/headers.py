@@ -88,19 +88,10 @@ def _sizes_header(spec: ModelSpec, unit: float) -> str:
     }
     if streams(spec):
         tail, clip_first = samples_after(spec, spec.frames), framing.start + framing.size
-        late_frames, live_first = tail // framing.step, framing.step - tail % framing.step
-        if config.microfrontend:  # It starts with the stream, not in the silence before it.
-            late_frames, live_first = -spec.frames % spec.hop_frames, clip_first
-        macros |= {
-            "FEATURES_CLIP_FIRST": clip_first,
-            "FEATURES_LIVE_FIRST": live_first,
-            "FEATURES_LATE_FRAMES": late_frames,
-            "FEATURES_TAIL": tail,
-        }
-    about = (
-        "What kws_features.h needs. The host's live windows end TAIL samples after a frame, at each hop's worth of "
-        "frames, of which LATE_FRAMES count as past at the start."
-    )
+        # The microfrontend starts with the stream, not in the silence before it.
+        live_first = clip_first if config.microfrontend else framing.step - tail % framing.step
+        macros |= {"FEATURES_CLIP_FIRST": clip_first, "FEATURES_LIVE_FIRST": live_first, "FEATURES_TAIL": tail}
+    about = "What kws_features.h needs. A window ends TAIL samples after the last frame that the network takes."
     return header("FEATURE_SIZES", about, defines(macros))
 
 
