@@ -23,6 +23,9 @@ FIRST_MODEL = _PACKAGE / "assets" / "commands-v1.onnx"
 SHIPPED_MODELS = (SHIPPED_MODEL, FIRST_MODEL)
 NAMED_MODELS = (FIRST_MODEL, SHIPPED_INT8_MODEL)
 """Those that `--model` takes by their stems."""
+BACKBONE = _PACKAGE / "assets" / "backbone.onnx"
+EVERYDAY_SOUND = _PACKAGE / "assets" / "everyday.npz"
+"""With the backbone, what teaching a phrase needs."""
 DEMO_RECORDING = _PACKAGE / "assets" / "demo.flac"
 ADAPTED_MODELS = "models"
 """Below the data folder."""

@@ -18,8 +18,8 @@ from service.learn.training.backgrounds import CROWD_SIZES, Backgrounds
 from service.learn.training.corpus import Corpus, Pcm
 
 FRAMES = 199
-COMPONENTS = 32
-SPAN_FRAMES = 9
+COMPONENTS = 40
+SPAN_FRAMES = 7
 _LENGTH = (FRAMES + 1) * FRAME
 _SHARES = {"talk": 0.42, "phrases": 0.2, "words": 0.13, "commands": 0.25}
 _SHARE_WITH_ECHO = 0.33

@@ -30,7 +30,7 @@ _PEAK_RATE = 3e-3
 _WARM_UP_STEPS = 300
 _WEIGHT_DECAY = 0.03
 _SAVE_EVERY = 1000
-_SPANS = (-SPAN_FRAMES, 0, SPAN_FRAMES)
+_SPANS = tuple(SPAN_FRAMES * span for span in range(-2, 3))
 _TEMPERATURE = 2
 _COMMANDS_WEIGHT = 0.6
 # A phrase's logit competes with the commands', so theirs should add up to the same whatever is heard.

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from frontend_dsp import AudioError
 from frontend_dsp.arrays import Float32, fit_length
 from service.audio.decoding.bare import BARE_SUFFIXES, HOW_TO_STATE, stated_pcm
@@ -98,14 +100,18 @@ def draw_clips(clips: Sequence[Clip], most: int, seed: int) -> list[Clip]:
 
 
 def read_clips(
-    clips: Sequence[Clip], rate: int, length: int, unreadable: list[Unreadable]
+    clips: Sequence[Clip], rate: int, length: int, unreadable: list[Unreadable], lead: int = 0
 ) -> Iterator[tuple[Clip, Float32]]:
-    """Each clip with its first `length` samples, padded on the right. Failures are added to `unreadable`."""
+    """Each clip as `length` samples: `lead` of silence, its start, then silence. Failures are added to `unreadable`."""
     for clip in track(clips, "Reading clips"):
         try:
-            yield clip, fit_length(read_audio(clip.path, rate, first_seconds=length / rate), length)
+            yield clip, read_clip(clip.path, rate, length, lead)
         except AudioError as error:
             unreadable.append(Unreadable(clip.path, str(error)))
+
+
+def read_clip(path: Path, rate: int, length: int, lead: int = 0) -> Float32:
+    return fit_length(np.pad(read_audio(path, rate, first_seconds=length / rate), (lead, 0)), length)
 
 
 def list_recordings(folder: Path) -> list[Path]:

@@ -12,6 +12,7 @@ from service.cli.board_options import NO_BOARD, BoardOptions, with_board_options
 from service.cli.options import DataOption, JsonFlag, ModelOption, SplitName, SplitOption, finite, open_model
 from service.cli.terminal import print_json, print_table, say, tell, warn
 from service.locations import SHIPPED_MODEL, data_folder
+from service.models.labels import is_keyword
 from service.output_files import check_writable, write_file
 
 if TYPE_CHECKING:
@@ -31,6 +32,19 @@ def adapt(
         Path | None, typer.Option("--output", "-o", help="The adapted model.", show_default="NAME_adapted.onnx")
     ] = None,
     add: Annotated[list[str] | None, typer.Option(metavar="WORD", help="A folder to learn as a new keyword.")] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="WORD", help="A taught phrase to take out.")] = None,
+    commands: Annotated[
+        bool | None,
+        typer.Option(
+            "--commands/--no-commands", help="Hear the ten commands beside taught phrases.", show_default=False
+        ),
+    ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            min=0.1, max=100, callback=finite, help="A taught phrase's false alarms an hour.", show_default="1.5"
+        ),
+    ] = None,
     noise: Annotated[
         list[Path] | None, typer.Option(help="A file or folder of noise.", show_default="its _background_noise_")
     ] = None,
@@ -51,7 +65,7 @@ def adapt(
     restore: Annotated[bool, typer.Option("--restore", help="Only write the model's layer to the board.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Retrain the last layer on your voices and noise, or add a keyword. The original is kept."""
+    """Teach a phrase from ten recordings, or retrain the last layer on your voices and noise. The original is kept."""
     from service.learn.adaptation.adapting import Options
     from service.learn.adaptation.running import BoardTraining, Request, run_adaptation
     from service.models.model import require_graph
@@ -77,6 +91,9 @@ def adapt(
         new_words=add or [],
         noise=noise or None,
         talk=talk or [],
+        remove=remove or [],
+        commands=commands,
+        budget=budget,
         options=Options(snr, bias=not no_bias, widen=not same_width, seed=seed),
         on_board=BoardTraining(choice, steps, functools.partial(_tell_loss, steps)) if choice else None,
     )
@@ -86,6 +103,8 @@ def adapt(
         warn(caveat)
     if as_json:
         print_json(result)
+    elif "phrases" in result:
+        _print_lesson(result)
     else:
         _print_result(result)
 
@@ -123,6 +142,25 @@ def _tell_loss(steps: int, losses: list[float]) -> None:
     every = math.ceil(steps / _LOSS_REPORTS)
     if len(losses) % every == 0:
         tell(f"step {len(losses)} of {steps}: the board's mean loss is {sum(losses[-every:]) / every:.3f}")
+
+
+def _print_lesson(result: dict[str, Any]) -> None:
+    rows = [
+        [one["phrase"], one["recordings"], f"{one['seconds']:.1f} s"]
+        + [f"{one['caught'][room]:.0%}" for room in ("quiet", "noise")]
+        + [f"{one['false_alarms_per_hour']:g} an hour"]
+        for one in result["phrases"]
+    ]
+    if rows:
+        print_table(rows, ["phrase", "recordings", "lasts", "caught", "in noise", "false alarms"])
+        say(
+            "\nCatches are of these recordings, each left out in turn; other voices may do worse. "
+            f"False alarms are on {result['phrases'][0]['talk_hours']:.1f} h of talk."
+        )
+    for row in result["accuracy"]:
+        if row["words"] not in result["added"]:
+            say("Of {clips} clips of {words}, {before:.1%} were right before, and {after:.1%} are now.".format_map(row))
+    say(f"Wrote {result['written']}, which hears: {', '.join(filter(is_keyword, result['labels']))}.")
 
 
 def _print_result(result: dict[str, Any]) -> None:

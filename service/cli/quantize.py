@@ -75,7 +75,7 @@ def _read_features(model: "Model", clips: list["Clip"]) -> tuple[list[str], "Flo
 
     unreadable: list[Unreadable] = []
     words, features = [], []
-    reader = read_clips(clips, model.sample_rate, model.spec.clip_samples, unreadable)
+    reader = read_clips(clips, model.sample_rate, model.spec.clip_samples, unreadable, model.spec.lead_samples)
     while batch := list(itertools.islice(reader, _CLIPS_AT_ONCE)):
         words += [clip.word for clip, _ in batch]
         features += list(model.front_end.batch(np.stack([samples for _, samples in batch])))

@@ -82,7 +82,8 @@ class KeywordModel(ABC):
     @property
     def heard_samples(self) -> int:
         """How much of a recording `score_clips` hears."""
-        return max(self.spec.clip_samples, _LONGEST_HEARD_SECONDS * self.sample_rate * self.listens_through)
+        hears_all = self.listens_through or bool(self.spec.phrases)
+        return max(self.spec.clip_samples, _LONGEST_HEARD_SECONDS * self.sample_rate * hears_all)
 
     def fitted(self, clips: Float32) -> Float32:
         """Audio [n, samples], cut or zero-padded to what `score_clips` hears."""
@@ -90,7 +91,7 @@ class KeywordModel(ABC):
         if self.listens_through:
             sounding = np.flatnonzero(clips[:, : self.heard_samples].any(axis=0))
             length = max(length, int(sounding.max(initial=0)) + round(_SILENCE_AFTER_SECONDS * self.sample_rate))
-        return fit_length(clips[:, : self.heard_samples], length)
+        return fit_length(np.pad(clips[:, : self.heard_samples], ((0, 0), (self.spec.lead_samples, 0))), length)
 
     def score_clips(self, clips: Float32) -> Float32:
         """Probabilities for audio [n, samples], once `fitted`.

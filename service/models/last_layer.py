@@ -75,10 +75,11 @@ class SplitModel:
         self._confirm()
 
     def embed(self, clips: Float32) -> Float32:
-        """What the last layer reads [n, width], for audio [n, clip samples]."""
+        """What the last layer reads [n, width], for audio [n, word samples]."""
         parts = [np.zeros((0, self._trunk.n_outputs), np.float32)]
         for first in range(0, len(clips), _WINDOWS_AT_ONCE):
-            parts.append(self.embed_features(self.model.front_end.batch(clips[first : first + _WINDOWS_AT_ONCE])))
+            windows = self.model.fitted(clips[first : first + _WINDOWS_AT_ONCE])
+            parts.append(self.embed_features(self.model.front_end.batch(windows)))
         return np.concatenate(parts)
 
     def embed_features(self, features: Float32) -> Float32:

@@ -132,7 +132,11 @@ class ListeningSpec(_Part):
 
     clip_samples: int = Field(gt=0)
     """The audio that one score judges; for a model with state, the most that a keyword takes."""
+    lead_samples: int = Field(default=0, ge=0)
+    """Silence that goes before a recorded clip, where words are judged at the end of a longer window."""
     labels: tuple[str, ...] = Field(min_length=1, max_length=MAX_LABELS)
+    phrases: tuple[str, ...] = ()
+    """The last labels, if they were taught from a few recordings. Each scores only at the moment that it ends."""
     detector: DetectorSettings = DetectorSettings()
     speech_peak_db: float | None = None
     """The usual peak of a training clip in dBFS, where it is known."""
@@ -145,6 +149,10 @@ class ListeningSpec(_Part):
             raise ValueError(f"the clip is longer than the limit of {MAX_CLIP_SECONDS} s")
         if len(set(map(label_key, self.labels))) < len(self.labels):
             raise ValueError("a label occurs twice")
+        if self.lead_samples >= self.clip_samples:
+            raise ValueError("the lead is as long as the clip")
+        if not set(self.phrases) <= set(self.labels):
+            raise ValueError("a taught phrase is not among the labels")
         return self
 
     @property
@@ -155,6 +163,11 @@ class ListeningSpec(_Part):
     @abstractmethod
     def hop_samples(self) -> int:
         """Between one score and the next."""
+
+    @property
+    def word_samples(self) -> int:
+        """How much of a recorded clip one score judges."""
+        return self.clip_samples - self.lead_samples
 
     @property
     def keywords(self) -> list[str]:

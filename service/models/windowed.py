@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from frontend_dsp import FrontEnd, WindowStream
@@ -100,7 +101,22 @@ class WindowedModel(KeywordModel):
         return np.concatenate([np.zeros((0, len(self.spec.labels)), np.float32), *parts])
 
     def score_clips(self, clips: Float32) -> Float32:
-        return self.scores(self.front_end.batch(self.fitted(clips)))
+        scores = self.scores(self.front_end.batch(self.fitted(clips)))
+        for index in range(len(clips) if self.spec.phrases else 0):
+            if (said := self._phrase_in(clips[index, : self.heard_samples])) is not None:
+                scores[index] = said
+        return scores
+
+    def _phrase_in(self, clip: Float32) -> Float32 | None:
+        """The scores at the moment when a taught phrase ends, wherever in the clip that is."""
+        spec, scorer = self.spec, self.open_stream()
+        scorer.push(np.pad(np.trim_zeros(clip, "b"), (0, spec.clip_samples // 2)))
+        values = np.concatenate([scores.values for scores in scorer.take_scores()])
+        count = min(len(values), max(1, spec.detector.quick_ms * self.sample_rate // 1000 // spec.hop_samples))
+        means = sliding_window_view(values, count, axis=0).mean(axis=2)
+        limits = [spec.detector.threshold_of(label) if label in spec.phrases else np.inf for label in spec.labels]
+        margins = (means - limits).max(axis=1)
+        return means[margins.argmax()] if margins.max() >= 0 else None
 
 
 def require_front_end(model: KeywordModel, job: str) -> WindowedModel:

@@ -156,7 +156,8 @@ def _feature_files(contents: Contents, most: int, model: WindowedModel) -> Itera
 
     def take_features(sample: Sample, audio: Float32) -> None:
         row = len(contents.entries) - 1
-        features[row] = model.front_end.batch(fit_length(audio, spec.clip_samples)[np.newaxis])[0, : spec.frames]
+        clip = fit_length(np.pad(audio, (spec.lead_samples, 0)), spec.clip_samples)
+        features[row] = model.front_end.batch(clip[np.newaxis])[0, : spec.frames]
         if sample.has_board_features and (found := contents.board_features(sample)) is not None:
             on_board[f"board_features_{row}"] = found
 

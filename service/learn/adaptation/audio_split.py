@@ -60,11 +60,12 @@ def gather(
     classes = {word: class_of(word, labels) for word in {clip.word for clip in clips}}
     for clip in clips:
         by_class[classes[clip.word]].append(clip)
-    by_class.pop(None, None)
+    for unusable in (None, *map(labels.index, model.spec.phrases)):  # No window of a clip is sure to end a phrase.
+        by_class.pop(unusable, None)
     chosen = [clip for same in by_class.values() for clip in draw_clips(same, _MOST_CLIPS_A_CLASS, seed)]
 
     unreadable: list[Unreadable] = []
-    audio = dict(read_clips(chosen, model.sample_rate, model.spec.clip_samples, unreadable))
+    audio = dict(read_clips(chosen, model.sample_rate, model.spec.word_samples, unreadable))
     unreadable += [Unreadable(clip.path, f"{clip.path} is silent") for clip in audio if _is_mute(clip, audio[clip])]
     class_by_clip = {clip: classes[clip.word] or 0 for clip in audio if not _is_mute(clip, audio[clip])}
     caveats = _check_counts(Counter(class_by_clip.values()), labels, len(model.spec.labels), unreadable)
@@ -91,16 +92,21 @@ def _is_mute(clip: Clip, samples: Float32) -> bool:
     return is_keyword(clip.word) and not samples.any()
 
 
-def _new_labels(model: Model, clips: Sequence[Clip], words: Sequence[str]) -> list[str]:
+def folders_of(words: Sequence[str], clips: Sequence[Clip]) -> list[str]:
+    """Each word once, spelt as its folder is."""
     folders = {label_key(clip.word): clip.word for clip in clips}
+    if missing := [word for word in words if label_key(word) not in folders]:
+        raise DatasetError(f'there are no clips of "{missing[0]}"; the words are {", ".join(folders.values())}')
+    return [folders[key] for key in dict.fromkeys(map(label_key, words))]
+
+
+def _new_labels(model: Model, clips: Sequence[Clip], words: Sequence[str]) -> list[str]:
     for word in words:
         if label_key(word) in map(label_key, model.spec.labels) or not is_keyword(word):
             raise DatasetError(f'"{word}" is not a new keyword: the model has {", ".join(model.spec.labels)}')
-        if label_key(word) not in folders:
-            raise DatasetError(f'there are no clips of "{word}"; the words are {", ".join(folders.values())}')
     if words and len(model.spec.labels) == 1:
         raise DatasetError(f"{model.name} has a single output, so it cannot take another word; train a new model")
-    return [folders[key] for key in dict.fromkeys(map(label_key, words))]
+    return folders_of(words, clips)
 
 
 def _check_counts(counts: Counter[int], labels: Sequence[str], known: int, unreadable: list[Unreadable]) -> list[str]:

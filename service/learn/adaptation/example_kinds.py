@@ -27,9 +27,9 @@ class ExampleKinds:
     def __init__(self, model: Model, labels: Sequence[str], audio: Audio, snr_db: float, seed: int) -> None:
         self._audio, self._snr_db = audio, snr_db
         self._rng = np.random.default_rng(seed)
-        self._maker = WindowMaker(model.sample_rate, model.spec.clip_samples, self._rng)
+        self._maker = WindowMaker(model.sample_rate, model.spec.word_samples, self._rng)
         new_words = set(map(label_key, labels[len(model.spec.labels) :]))
-        demo = _demo_words(model.sample_rate, model.spec.clip_samples)
+        demo = _demo_words(model.sample_rate, model.spec.word_samples)
         self._demo = [clip for word, clip in demo if word not in new_words]
         spoken = [clip for clip, index in zip(audio.clips, audio.classes, strict=True) if is_keyword(labels[index])]
         self._voices = [*spoken, *self._demo]

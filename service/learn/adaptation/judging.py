@@ -24,7 +24,7 @@ _TALK_WINDOWS = 1000
 _GUARDED_SHARE = 0.02
 _HIGHEST_THRESHOLD = 0.99
 _FEW_CLIPS = 50
-_KNOWN = "known words"
+KNOWN_WORDS = "known words"
 
 
 class Judge:
@@ -67,7 +67,7 @@ class Judge:
         """JSON: shares of held-out clips classed rightly, and of wordless windows that pass a threshold."""
         versions = {"before": (self._original, self._spec.detector), "after": (layer, settings)}
         n_known = len(self._spec.labels)
-        groups = {_KNOWN: range(n_known)} | {w: [i] for i, w in enumerate(self._labels) if i >= n_known}
+        groups = {KNOWN_WORDS: range(n_known)} | {w: [i] for i, w in enumerate(self._labels) if i >= n_known}
         accuracy = []
         for condition, (inputs, said) in self._spoken.items():
             for name, classes in groups.items():
@@ -99,7 +99,7 @@ class Judge:
             before = self._spec.detector.threshold_of(word) if word in self._spec.labels else None
             words[before, settings.threshold_of(word)].append(word)
         return [
-            {"words": _KNOWN if same == self._spec.keywords else ", ".join(same), "before": before, "after": after}
+            {"words": KNOWN_WORDS if same == self._spec.keywords else ", ".join(same), "before": before, "after": after}
             for (before, after), same in words.items()
         ]
 
@@ -120,7 +120,7 @@ class Judge:
             for row in accuracy
             if row["in"] == "quiet" and row["clips"] < _FEW_CLIPS
         ]
-        if not any(row["words"] == _KNOWN for row in accuracy):
+        if not any(row["words"] == KNOWN_WORDS for row in accuracy):
             found.append("the known words were not measured, since there are no clips of them")
         if not len(self._wordless["talk"]):
             found.append("false alarms on real talk were neither guarded nor measured; add a recording of talk")

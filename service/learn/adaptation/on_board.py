@@ -66,7 +66,7 @@ class BoardTrainer:
         energy = 1 + np.mean(np.sum(split.embed(np.stack(audio_split.training.clips[:64])) ** 2, axis=1))
         for step, (window, label) in enumerate(itertools.islice(self._examples(audio_split, snr_db, seed), steps)):
             rate = float(_RATE / energy * (1 - step / steps))
-            losses.append(self._board.learn(window, label, rate))
+            losses.append(self._board.learn(split.model.fitted(window[None])[0], label, rate))
             host.score(split.embed(window[None])[0])
             host.step(label, rate)
             on_step(losses)

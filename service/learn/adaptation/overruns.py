@@ -24,7 +24,7 @@ _FULL_SHARE = 0.85
 
 
 def overrun_caveats(model: Model, classes: Mapping[Clip, int], labels: Sequence[str]) -> list[str]:
-    rate, window = model.sample_rate, model.spec.clip_samples
+    rate, window = model.sample_rate, model.spec.word_samples
     by_word: defaultdict[str, list[Clip]] = defaultdict(list)
     for clip, index in classes.items():
         if is_keyword(labels[index]):

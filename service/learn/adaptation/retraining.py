@@ -71,7 +71,7 @@ def retrain(
             if _RECIPE[kind][1]
         ]
         narrow = dataclasses.replace(layer, weights=layer.weights[:, :own_width])
-        narrow = fit(narrow, groups, range(n_known), _KNOWN_STIFFNESS)
+        narrow = fit(narrow, groups, range(n_known - len(split.model.spec.phrases)), _KNOWN_STIFFNESS)
         layer = dataclasses.replace(narrow, weights=np.hstack([narrow.weights, layer.weights[:, own_width:]]))
     if new:
         groups = []

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from frontend_dsp.arrays import Float32
 
 BACKGROUNDS = ("crowd", "neighbour", "music", "noise")
-# The first coefficient's step is 0.36 dB.
-_MFCC_STEPS = np.array([0.75] + [0.3] * 9, np.float32)
+# The first coefficient's step is 0.5 dB.
+_MFCC_STEPS = np.array([1.0] + [0.65] * 9, np.float32)
 _MFCC_CENTRES = np.array([-35] + [0] * 9, np.float32)
-_LOG_ENERGY_STEP = np.float32(0.2)
+_LOG_ENERGY_STEP = np.float32(0.4)
 
 
 @dataclass(frozen=True)

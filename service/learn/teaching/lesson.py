@@ -8,7 +8,7 @@ FEWEST_RECORDINGS = 3
 ENOUGH_RECORDINGS = 10
 LONGEST_PHRASE_SECONDS = 1.5
 MOST_PHRASES = 8
-USUAL_BUDGET = 1.0
+USUAL_BUDGET = 1.5
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Lesson:
     """Short recordings that must not fire a phrase: other words, and false alarms."""
     talk: Sequence[Path] = ()
     noise: Sequence[Path] = ()
+    snr_db: float = 0.0
+    """The least that a phrase stands above that noise."""
     budget: float = USUAL_BUDGET
     """False alarms in an hour of talk, for each phrase."""
     seed: int = 0

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from frontend_dsp.arrays import Float32, as_samples, fit_length, to_int16
-from service.audio.dataset import Split, Unreadable, list_clips, read_clips
+from frontend_dsp.arrays import Float32, as_samples, to_int16
+from service.audio.dataset import Split, Unreadable, list_clips, read_clip, read_clips
 from service.audio.files import read_audio
 from service.errors import DatasetError
 from service.locations import DEMO_RECORDING
@@ -40,10 +40,9 @@ class Examples:
 def clip_examples(folder: Path, model: WindowedModel, split: Split = "all", limit: int | None = None) -> Examples:
     unreadable: list[Unreadable] = []
     clips, tensors = [], []
-    listed = list_clips(folder, split)
-    for clip, audio in read_clips(
-        [listed[index] for index in spread(len(listed), limit)], model.sample_rate, model.spec.clip_samples, unreadable
-    ):
+    listed, spec = list_clips(folder, split), model.spec
+    chosen = [listed[index] for index in spread(len(listed), limit)]
+    for clip, audio in read_clips(chosen, model.sample_rate, spec.clip_samples, unreadable, spec.lead_samples):
         clips.append(clip)
         tensors.append(_tensor(model, audio))
     if not clips:
@@ -52,7 +51,8 @@ def clip_examples(folder: Path, model: WindowedModel, split: Split = "all", limi
         )
 
     def hear(index: int, rate: int, length: int) -> Float32:
-        return fit_length(read_audio(clips[index].path, rate, first_seconds=length / rate), length)
+        spare = length - spec.word_samples * rate // model.sample_rate
+        return read_clip(clips[index].path, rate, length, max(0, spare) if spec.lead_samples else 0)
 
     names = [clip.path.relative_to(folder).as_posix() for clip in clips]
     notes = tuple(f"not compared: {clip.reason}" for clip in unreadable)

@@ -1,0 +1,117 @@
+"""One phrase learnt from its recordings, with its threshold and what to expect of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from frontend_dsp.arrays import Float32
+from service.audio.dataset import Unreadable
+from service.errors import DatasetError
+from service.learn.teaching.counterexamples import Counterexamples
+from service.learn.teaching.firing import ROWS_AN_HOUR, SHARPNESS, Firing, passed_by
+from service.learn.teaching.lesson import ENOUGH_RECORDINGS, FEWEST_RECORDINGS, Lesson
+from service.learn.teaching.recordings import RATE, line_up, read_recordings
+from service.learn.teaching.regression import FOLDS, ROWS_BETWEEN_TAPS, Pool, Regression, Template, fold_of
+from service.models.spec import DECISION_SECONDS
+
+_MOST_RECORDINGS = 60
+_VOICES = 160
+# A row hears this much of the phrase to either side, so the taps need not reach its ends.
+_HEARD_AROUND_SECONDS = 0.3
+_FEWEST_TAPS, _MOST_TAPS = 7, 12
+# Scenes are words said alone, one after another: hundreds of times what an hour in a room holds.
+_SCENE_ALLOWANCE = 12
+_NEAR_MISS_WEIGHT = 1.0
+_NEAR_MISS_VOICES = 40
+_PART_SHARE = 0.45
+_KEPT_EXAMPLES = 8
+
+
+class Voice:
+    """A phrase's recordings, lined up."""
+
+    def __init__(self, phrase: str, paths: Sequence[Path], against: Counterexamples) -> None:
+        self.phrase, self.unusable = phrase, list[Unreadable]()
+        recordings = read_recordings(paths[-_MOST_RECORDINGS:], self.unusable)
+        if len(recordings) < FEWEST_RECORDINGS:
+            problem = f"; the first problem: {self.unusable[0].reason}" if self.unusable else ""
+            raise DatasetError(
+                f'"{phrase}" has {len(recordings)} usable clips; record about {ENOUGH_RECORDINGS}{problem}'
+            )
+        lined = line_up(recordings, against.backbone, against.hearing, against.usual)
+        self.seconds, self.likeness = lined.seconds, lined.likeness
+        self.unlike = [recordings[index].path for index in lined.unlike]
+        self.left_out = lined.unlike if len(recordings) - len(lined.unlike) >= FEWEST_RECORDINGS else []
+        self.stretches = [stretch for index, stretch in enumerate(lined.stretches) if index not in self.left_out]
+        self.quiet = against.hearing.quiet_scenes(self.stretches)
+        self.noisy = against.hearing.scenes(self.stretches, -(-_VOICES // len(self.stretches)))
+        self.examples = np.concatenate([*self.quiet[:3], *self.noisy[:: len(self.noisy) // _KEPT_EXAMPLES]])
+        """Features [frames, coefficients] in which it is said a few times."""
+
+    def near_misses(self) -> list[Float32]:
+        """The same voice and microphone saying something else: the phrase backwards, and each end of it alone."""
+        length = len(self.stretches[0])
+        cut = (np.arange(length, dtype=np.float32) - length / 2) / RATE + (0.5 - _PART_SHARE) * self.seconds
+        beginning = (-cut / 0.03).clip(0, 1)
+        return [one for said in self.stretches for one in (said[::-1], said * beginning, said * beginning[::-1])]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    voice: Voice
+    weights: Float32
+    """[rows, channels] of its logit."""
+    bias: float
+    caught: dict[str, float]
+    """By room, of its own recordings, each left out of the fit."""
+    false_alarms_per_hour: float
+    talk_hours: float
+    look_alikes_per_hour: float
+    """Moments of talk that score as the phrase itself usually does in noise."""
+
+
+def learn(voice: Voice, against: Counterexamples, firing: Firing, lesson: Lesson) -> Learnt:
+    backbone, hearing, count = against.backbone, against.hearing, len(voice.stretches)
+    noisy, quiet = backbone.rows_of_each(voice.noisy), backbone.rows_of_each(voice.quiet)
+    folds = fold_of(np.arange(count), count)
+    misses = voice.near_misses()
+    near = hearing.scenes(misses, -(-_NEAR_MISS_VOICES // len(misses)))
+    pools = [*against.pools(voice.phrase), Pool(backbone.rows_of_all(near), _NEAR_MISS_WEIGHT)]
+    taps = round((voice.seconds - _HEARD_AROUND_SECONDS) / DECISION_SECONDS / ROWS_BETWEEN_TAPS) + 1
+    regression = Regression(against.usual, pools, min(max(taps, _FEWEST_TAPS), _MOST_TAPS), lesson.seed)
+    template, blind = regression.fit(noisy, folds.repeat(len(noisy) // count))
+
+    talk = np.concatenate([_unheard_peaks(blind, rows, firing) for rows in against.talk])
+    hours = sum(map(len, against.talk)) / ROWS_AN_HOUR
+    allowed_in_scenes = _SCENE_ALLOWANCE * lesson.budget * len(against.scenes) / ROWS_AN_HOUR
+    height = max(
+        passed_by(talk, lesson.budget * hours),
+        passed_by(_unheard_peaks(blind, against.scenes, firing), allowed_in_scenes),
+    )
+    reached = {
+        room: _unheard_heights(blind, rows, folds, firing) for room, rows in (("quiet", quiet), ("noise", noisy))
+    }
+    return Learnt(
+        voice,
+        weights=template.for_every_row() * np.float32(SHARPNESS),
+        bias=template.bias * SHARPNESS + firing.level - height,
+        caught={room: float(np.mean(heights >= height)) for room, heights in reached.items()},
+        false_alarms_per_hour=float(np.sum(talk >= height)) / hours,
+        talk_hours=hours,
+        look_alikes_per_hour=float(np.sum(talk >= np.median(reached["noise"]))) / hours,
+    )
+
+
+def _unheard_peaks(blind: Sequence[Template], rows: Float32, firing: Firing) -> np.ndarray:
+    """Each part of `rows` is scored by the template that was fitted without it."""
+    parts = zip(blind, np.array_split(rows, FOLDS), strict=True)
+    return np.concatenate([firing.peaks(template.logits(part)) for template, part in parts])
+
+
+def _unheard_heights(blind: Sequence[Template], scenes: Float32, folds: np.ndarray, firing: Firing) -> Float32:
+    folds = folds.repeat(len(scenes) // len(folds))
+    return np.concatenate(
+        [firing.sureness(one.logits(scenes[folds == at])).max(axis=1) for at, one in enumerate(blind)]
+    )
