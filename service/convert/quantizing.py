@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from frontend_dsp.arrays import Float32
 from service.convert.equalising import equalise
 from service.errors import ModelError
+from service.models.examples import example_windows
 from service.models.graph import at_least_opset, is_quantised
+from service.models.int8.input_range import moved_probability, within_best_range
 from service.models.model import Model
 from service.models.telemetry import telemetry_off
 from service.output_files import scratch_folder
@@ -24,7 +26,6 @@ with telemetry_off():
 
 _PER_CHANNEL_OPSET = 13
 _WEIGHTED = {"Conv", "Gemm", "MatMul"}
-# The mean share of probability that moves between classes; about as many answers change.
 _TOLERATED_SHIFT = 0.015
 _CLIPS_AT_ONCE = 20
 _TIMED_WINDOWS = 200
@@ -58,10 +59,12 @@ def quantize(model: Model, features: Float32, name: str) -> Model:
     One scale serves the whole input, where the first coefficient dwarfs the rest. If that costs too many answers,
     the first layer stays in float, and the description says so.
     """
+    clips = len(features)
+    features = np.concatenate([example_windows(model), features[:, : model.spec.frames]])
     proto = at_least_opset(model.graph(), _PER_CHANNEL_OPSET)
     for index, node in enumerate(proto.graph.node):
         node.name = f"{node.op_type}_{index}"
-    inputs = _graph_inputs(model, features)
+    inputs = _graph_inputs(model, within_best_range(model, features))
     equalise(proto, inputs)
     nodes, wanted = list(proto.graph.node), model.scores(features)
     weighted = [index for index, node in enumerate(nodes) if node.op_type in _WEIGHTED]
@@ -71,10 +74,10 @@ def quantize(model: Model, features: Float32, name: str) -> Model:
         trials[", with its first layer in float"] = always + [node.name for node in nodes[: weighted[0] + 1]]
     results = []
     for remark, in_float in trials.items():
-        note = f"quantised to int8 from {model.name} on {len(features)} clips{remark}"
+        note = f"quantised to int8 from {model.name} on {clips} clips{remark}"
         data = _run_quantiser(model, proto, inputs, in_float)
         small = Model(name, data, model.spec.with_changes(rooms=None, notes=(*model.spec.notes, note)))
-        results.append((float(np.abs(small.scores(features) - wanted).sum(axis=1).mean()) / 2, small))
+        results.append((moved_probability(small.scores(features), wanted), small))
         if results[-1][0] <= _TOLERATED_SHIFT:
             break
     return min(results, key=lambda result: result[0])[1]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from frontend_dsp.arrays import Float32
 from service.firmware.int8.table import QuantisedTable, real_range
 from service.firmware.layers import Layer
-from service.models.int8 import reference, rounding
+from service.models.int8 import reference
 from service.models.int8.arithmetic import PROBABILITY
 from service.models.int8.network import HIGHEST, INPUT, LOWEST, Int8, Int8Layer, Kind, Shape
 from service.models.runtime import Quantisation
@@ -18,6 +18,8 @@ from service.models.runtime import Quantisation
 # A bias must leave room in 32 bits for the sum that it joins.
 _LARGEST_BIAS = 2**29
 _SMALLEST_SCALE = 1e-12
+# In steps. Weights that were int8 have been through float32 since.
+_OFF_GRID = 1e-3
 
 
 def spanning(low: float, high: float) -> Quantisation:
@@ -88,11 +90,7 @@ class Lowering:
         weights = kernels.reshape(len(kernels), -1)
         scales = self._table.weight_scales.get(index)
         if scales is None:
-            steps = rounding.stored_scales(weights)
-            if steps is None and layer.groups == 1:
-                weights, correction = rounding.rounded(weights, self._taps(layer).reshape(-1, weights.shape[1]))
-                bias = bias + correction
-            steps = np.abs(weights).max(axis=1) / HIGHEST if steps is None else steps
+            steps = _stored_scales(weights)
             scales = np.maximum(steps, np.abs(bias) / source.scale / _LARGEST_BIAS + _SMALLEST_SCALE).astype(np.float32)
         whole = np.rint(weights / scales[:, None]).astype(np.int8).reshape(kernels.shape)
         return whole, scales, np.rint(bias / scales / source.scale).astype(np.int32)
@@ -123,6 +121,18 @@ def _by_output(layer: Layer) -> NDArray[np.float64]:
     """[outputs, kernel y, kernel x, inputs of a group]"""
     weights = np.asarray(layer.weights, np.float64).transpose(2, 4, 0, 1, 3)
     return weights.reshape(-1, *weights.shape[2:])
+
+
+def _stored_scales(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each row, the scale with which it is whole bytes, if it has one. Otherwise the finest that holds it."""
+    peaks = np.abs(weights).max(axis=1)
+    scales, pending = peaks / HIGHEST, np.flatnonzero(peaks)
+    for levels in (*range(HIGHEST, 0, -1), -LOWEST):
+        steps = weights[pending] * (levels / peaks[pending, None])
+        fits = (np.abs(steps - np.rint(steps)).max(axis=1) < _OFF_GRID) & (steps.max(axis=1) < HIGHEST + 0.5)
+        scales[pending[fits]] = peaks[pending[fits]] / levels
+        pending = pending[~fits]
+    return scales
 
 
 def _byte(real: float, how: Quantisation) -> int:

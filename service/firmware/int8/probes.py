@@ -7,8 +7,9 @@ from service.audio.files import read_audio
 from service.locations import DEMO_RECORDING
 from service.models.windowed import WindowedModel
 
-_SPEECH_CLIPS = 48
+_SPEECH_CLIPS = 100
 _LOUDEST_NOISE = 0.5
+_PADDED_SHARE = 0.2
 
 
 def probe_features(model: WindowedModel) -> Float32:
@@ -22,4 +23,6 @@ def probe_features(model: WindowedModel) -> Float32:
         noise = np.fft.irfft(spectrum / (10 + np.arange(len(spectrum))) ** rng.uniform(0, 1), size)
         words = fit_length(speech[start : start + size], size) * 10 ** rng.uniform(-1.5, 0)
         clips.append(words + noise / noise.std() * 10 ** rng.uniform(-4.5, -1.5))
+        if rng.random() < _PADDED_SHARE:
+            clips[-1][rng.integers(size // 2, size) :] = 0
     return model.front_end.batch(np.clip(clips, -1, 1).astype(np.float32))

@@ -16,6 +16,7 @@ from service.firmware.layers import FirmwareError
 from service.firmware.table_builder import View
 from service.models.conversions import to_input
 from service.models.graph import constants
+from service.models.int8.input_range import within_best_range
 from service.models.int8.network import HIGHEST, INPUT, LOWEST, Int8, Int8Network
 from service.models.keyword_model import KeywordModel
 from service.models.model import Model
@@ -115,7 +116,7 @@ def _probed_input(model: WindowedModel, features: Float32) -> Quantisation:
     how = model.spec.input
     if how.clamp and how.rounding != "none" and how.clamp[0] <= 0 <= how.clamp[1] <= how.clamp[0] + HIGHEST - LOWEST:
         return Quantisation(1.0, LOWEST - int(how.clamp[0]))
-    tensor = model.tensor(features)
+    tensor = model.tensor(within_best_range(model, features))
     return spanning(tensor.min(), tensor.max())
 
 
