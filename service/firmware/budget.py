@@ -36,6 +36,7 @@ class _Prices:
     """The detector, the port, and what they need of the C library."""
     float_code: int
     float_product: float
+    """With no FPU it depends on the numbers, by a tenth either way."""
     float_row: float
     """Starting on the outputs that one input feeds."""
     float_tap: float
@@ -45,13 +46,12 @@ class _Prices:
 
 
 _PRICES: dict[Core, _Prices] = {
-    "m4": _Prices(6000, 3000, 6, 10, 45, 22, 13, 150),
-    "m0": _Prices(10000, 4000, 130, 20, 80, 80, 75, 900),
+    "m4": _Prices(6000, 1800, 9, 10, 45, 22, 13, 150),
+    "m0": _Prices(12000, 0, 175, 20, 80, 80, 75, 900),
 }
 # The port's block of audio, the queue of detections, and the stack down to the front end or the network.
 _FIXED_RAM = 800
 _FLOAT_LAYER_BYTES = 96
-_SLID_SAMPLE = 5
 
 
 def spotter_costs(model: KeywordModel) -> dict[Core, Costs]:

@@ -1,12 +1,15 @@
 """Writing the folder, again and again, without losing a user's work."""
 
 import json
+import re
 
 import pytest
 
 import service.firmware
-from service.firmware import FirmwareError, write_firmware
+from service.firmware import FirmwareError, firmware_files, write_firmware
 from service.firmware.folder import MANIFEST
+from service.locations import SHIPPED_INT8_MODEL, SHIPPED_MODEL
+from service.models.model import load_model
 from tests.rigs.command import kwscope
 from tests.rigs.firmware_models import small_model
 
@@ -21,6 +24,10 @@ def folder(tmp_path):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def names(folder):
+    return {path.relative_to(folder).as_posix() for path in contents(folder)}
 
 
 def test_another_model_updates_its_headers_and_keeps_an_edited_port(folder):
@@ -74,6 +81,68 @@ def test_the_command(tmp_path):
     refused = kwscope("firmware", tmp_path / "Makefile", status=2)
     assert refused.stdout == ""
     assert "is a file; give the name of a folder" in refused.stderr
+
+
+def test_between_float_and_int8_nothing_stale_stays_and_no_edit_is_lost(folder):
+    int8, mine = load_model(SHIPPED_INT8_MODEL), "example/kws_network.c"
+    write_firmware(folder, small_model(), target="gap9")
+    before = contents(folder)
+    for name in (PORT, mine, "example/my_own.c"):
+        (folder / name).write_text("mine")
+    with pytest.raises(FirmwareError, match=f"nothing was written.*{mine}.*--force"):
+        write_firmware(folder, int8)
+    (folder / PORT).write_bytes(before[folder / PORT])
+    outcome = write_firmware(folder, int8, force=True)
+    assert mine in outcome.removed
+
+    others = {MANIFEST, f"{mine}.orig", "example/my_own.c", *firmware_files(small_model(), "gap9")}
+    assert names(folder) == {*firmware_files(int8), *others}
+    assert (folder / f"{mine}.orig").read_text() == "mine"
+    write_firmware(folder, small_model())
+    assert names(folder) == {*firmware_files(small_model()), *others}
+    assert not (folder / "int8").exists()
+
+
+def test_without_a_manifest_the_other_kinds_sources_go_too(folder):
+    (folder / MANIFEST).unlink()
+    assert "example/kws_example.c" in write_firmware(folder, load_model(SHIPPED_INT8_MODEL), force=True).removed
+
+
+def test_a_manifest_cannot_have_a_file_outside_the_folder_removed(folder):
+    outside = folder.parent / "outside.c"
+    outside.write_text("mine")
+    (folder / MANIFEST).write_text(json.dumps({"version": 1, "files": {"example/../../outside.c": ""}}))
+    assert write_firmware(folder, small_model(), force=True).removed == []
+    assert outside.exists()
+
+
+def test_a_library_changes_between_int8_and_float(tmp_path):
+    for model in (load_model(SHIPPED_INT8_MODEL), small_model()):
+        write_firmware(tmp_path, model, target="arduino")
+        assert names(tmp_path) == {MANIFEST, *firmware_files(model, "arduino")}
+
+
+def test_the_command_says_which_boards_fit_and_warns_of_its_targets(tmp_path):
+    result = kwscope("firmware", tmp_path, "--int8")
+    assert result.stderr == ""
+    assert re.search(r"Raspberry Pi Pico +fits", result.stdout)
+    assert re.search(r"Cortex-M4F +\d+ kB +\d+ kB +[\d.]+ million", result.stdout)
+
+    result = kwscope("firmware", tmp_path / "library", "--target", "arduino", "--model", SHIPPED_MODEL, "--json")
+    assert re.search(r"does not fit the Arduino Nano 33 BLE \(needs .* the speed\) or the ESP32.*--int8", result.stderr)
+    lacks = {board["name"]: board["lacks"] for board in json.loads(result.stdout)["budget"]["boards"]}
+    assert (lacks["Arduino Nano 33 BLE"], lacks["Arduino Nano 33 IoT"]) == (["speed"], ["speed", "RAM", "flash"])
+
+
+def test_int8_with_a_float_model_says_how_to_quantise(tmp_path):
+    refused = kwscope("firmware", tmp_path / "new", "--int8", "--model", SHIPPED_MODEL, status=2)
+    assert "kwscope model quantize commands.onnx DATASET -o" in refused.stderr
+    assert not (tmp_path / "new").exists()
+
+
+def test_the_shipped_int8_model_has_a_name(tmp_path):
+    written = [kwscope("firmware", tmp_path, *flags, "--json") for flags in (["--int8"], ["--model", "commands-int8"])]
+    assert [bool(json.loads(result.stdout)["written"]) for result in written] == [True, False]
 
 
 def test_the_public_names():
