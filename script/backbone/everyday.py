@@ -16,7 +16,7 @@ from service.learn.teaching.everyday import BACKGROUNDS, Everyday
 from service.locations import SHIPPED_MODEL
 from service.models.model import load_model
 
-_SPOKEN_SCENES = 1000
+_SPOKEN_SCENES = 950
 _WORDLESS_SCENES = 50
 _BACKGROUND_SCENES = 45
 

@@ -11,11 +11,13 @@ from frontend_dsp import FrontEnd
 from frontend_dsp.arrays import Float32, fit_length, to_int16
 from service.audio.files import read_audio
 from service.audio.mixing import active_level, from_db
+from service.audio.utterances import clip_starts, find_words
 from service.learn.teaching.everyday import BACKGROUNDS
 from service.learn.teaching.rooms import Rooms, band_energies
 from service.learn.training.augmentation import Augmenter, to_float
 from service.learn.training.backgrounds import CROWD_SIZES, Backgrounds
 from service.learn.training.corpus import Corpus, Pcm
+from service.locations import DEMO_RECORDING
 
 FRAMES = 199
 COMPONENTS = 40
@@ -24,6 +26,7 @@ _LENGTH = (FRAMES + 1) * FRAME
 _SHARES = {"talk": 0.42, "phrases": 0.2, "words": 0.13, "commands": 0.25}
 _SHARE_WITH_ECHO = 0.33
 _PAUSE_WEIGHT = 0.25
+_DEMO_REPEATS = 25
 _KEPT = 6000
 _BACKGROUND_SCENES = 3000
 # Voices cost more to make than a training step does, so each is heard in several rooms.
@@ -43,6 +46,10 @@ class Scenes:
         power = to_float(self._audio["talk"][:400]).reshape(400, -1, FRAME).var(axis=2)
         self._pause = sample[power < power.max(axis=1, keepdims=True) * 1e-4].mean(axis=0)
         self._commands = [fit_length(_read(clip.path), RATE) for clip in corpus.commands(data)]
+        # Its voice is synthetic, and would be forgotten.
+        demo = _read(DEMO_RECORDING)
+        starts = clip_starts(find_words(to_float(demo), RATE, RATE), len(demo), RATE)
+        self._commands += [demo[start : start + RATE] for start in starts] * _DEMO_REPEATS
 
         self._augmenter = Augmenter(RATE, _LENGTH, self._rng)
         music = [np.concatenate([_read(path) for path in paths]) for paths in (corpus.music(data), corpus.sounds(data))]

@@ -20,7 +20,8 @@ from service.audio.files import read_audio
 TEACHER = "facebook/wav2vec2-base-960h"
 LAYER = 8
 COMPONENTS = 64
-_SHARDS = 20
+# Some of the talk stays unheard, as the talk around a user is.
+_SHARDS, _SHARDS_HEARD = 20, 14
 # The kernels are compiled anew for each shape, so every call has one of two.
 _PIECE_SECONDS = {"talk": 4, "words": 1}
 _BATCH_SECONDS = 8
@@ -69,7 +70,7 @@ def main(data: Path, work: Path) -> None:
         np.savez(work / "axes.npz", mean=mean, axes=axes)
     mean, axes = (np.load(work / "axes.npz")[name] for name in ("mean", "axes"))
     # Two of these may run at once: each claims a shard by making its draft.
-    for shard in range(_SHARDS):
+    for shard in range(_SHARDS_HEARD):
         for kind, paths in recordings.items():
             result = work / f"{kind}-{shard:02}.npz"
             if result.exists() or (draft := result.with_suffix(".draft")).exists():

@@ -24,7 +24,7 @@ from service.locations import SHIPPED_MODEL
 from service.models.model import Model, load_model
 from service.models.saving import save_model
 
-_STEPS = 45_000
+_STEPS = 36_000
 _BATCH = 32
 _PEAK_RATE = 3e-3
 _WARM_UP_STEPS = 300
