@@ -4,6 +4,7 @@ import io
 import json
 import struct
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -143,6 +144,21 @@ def test_an_unsuitable_file_is_refused_by_name(shipped, tmp_path, problem):
     assert (result.returncode, result.stdout) == (2, "")
     assert f"error: {tmp_path / 'a.wav'}: " in result.stderr
     assert problem in result.stderr
+
+
+def test_a_damaged_wav_is_refused_or_its_audio_lies_within_it(shipped, tmp_path):
+    parts = [f"-I{shipped[0] / 'model'}", f"-I{shipped[0] / 'ports/wav'}", shipped[0] / "ports/wav/wav_header.c"]
+    harness, program = Path(__file__).with_name("find_wav_audio.c"), tmp_path / "find"
+    firmware.run_tool(firmware.native_compiler(), *firmware.SANITIZERS.split(), *parts, harness, "-o", program)
+    rng, files = np.random.default_rng(0), []
+    for index in range(5000):
+        file = np.frombuffer(list(AS_SAVED.values())[index % len(AS_SAVED)][: rng.integers(1, 300)], np.uint8).copy()
+        file[rng.integers(0, len(file), 3)] = rng.choice([0, 1, 127, 254, 255], 3)
+        files.append(file.tobytes())
+    printed = firmware.run_tool(program, input=b"".join(struct.pack("<I", len(file)) + file for file in files))
+    starts, samples = np.array(printed.split(), int).reshape(-1, 2).T
+    assert (starts + 2 * samples <= list(map(len, files))).all()
+    assert 0.2 < np.mean(samples > 0) < 0.8
 
 
 @pytest.mark.parametrize(("core", "dtype"), [("m4", "float32"), ("m0", "kws_fixed")])

@@ -115,9 +115,11 @@ def test_an_unsuitable_microphone_file_is_refused(native, tmp_path, name, rate, 
 
 
 def test_the_manuals_c_examples_compile(folder):
-    examples = re.findall(r"```c\n(.*?)```", (needs.ROOT / "docs/firmware.md").read_text(encoding="utf-8"), re.S)
+    pages = [(needs.ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("firmware.md", "standalone.md")]
+    examples = re.findall(r"```c\n(.*?)```", "".join(pages), re.S)
     assert examples
-    flags = ["-std=c99", "-Wall", "-Werror", *(f"-I{folder / part}" for part in ("link", "example", "ports/gap9"))]
+    parts = ("link", "example", "spotter", "model", "ports/gap9")
+    flags = ["-std=c99", "-Wall", "-Werror", *(f"-I{folder / part}" for part in parts)]
     for example in examples:
         firmware.run_tool(firmware.native_compiler(), *flags, "-fsyntax-only", "-xc", "-", input=example.encode())
 
