@@ -20,6 +20,7 @@ _FLOOR_STRIDE = 10
 _LONGEST_PAUSE = 20
 _SHORTEST_WORD = 9
 _MARGIN = 3
+_LONGEST_EDGE = 15
 
 _FLOOR_PERCENTILE = 20
 _FLOOR_RANGE_DB = 55
@@ -33,7 +34,11 @@ _ROOM_DB = 32
 
 PHRASE_PAUSE_SECONDS = 0.45
 """The longest pause inside a phrase."""
-_PHRASE_RANGE_DB = 18
+_QUIET_SHARE = 0.14
+_PHRASE_RISE_DB = 10
+_FAINTEST_PHRASE_DB = 22
+_PHRASE_CORE_DB = 14
+_PHRASE_CORE_RISE_DB = 7
 
 _PITCH_HZ = (70, 450)
 _VOICE_BAND_HZ = (100, 2000)
@@ -58,25 +63,41 @@ class _Sound:
 
 def find_words(audio: Float32, rate: int, clip_samples: int, least_rise_db: float = _WORD_RISE_DB) -> list[Span]:
     """In order. Sounds that are under 0.2 s apart count as one word, for as long as they fit in a clip."""
-    longest = clip_samples // round(_STEP_SECONDS * rate)
-    sounds = _without_bystanders(_sounds_in(audio, rate, longest, least_rise_db), longest)
-    return _spans(sounds, len(audio), rate)
+    step = round(_STEP_SECONDS * rate)
+    if len(audio) < step * _SHORTEST_WORD * 2:
+        return []
+    power = _smooth_power(audio, rate, step)
+    floor = _noise_floor(power)
+    rise_db = 10 * np.log10((power / floor).mean(axis=1))
+    level_db = 10 * np.log10((power - floor).clip(1e-12).sum(axis=1))
+    sounds = _without_bystanders(_sounds(rise_db, level_db, clip_samples // step, least_rise_db), clip_samples // step)
+    return [_span(sound.first, sound.end, step, len(audio)) for sound in sounds]
 
 
-def find_phrases(audio: Float32, rate: int, least_rise_db: float = _WORD_RISE_DB) -> list[Span]:
-    """In order, and of any length. Sounds of a like loudness with only short pauses between them are one phrase."""
-    sounds = _sounds_in(audio, rate, round(1 / _STEP_SECONDS), least_rise_db)
-    least_db = max((sound.peak_db for sound in sounds), default=0) - _ROOM_DB
-    phrases = []
-    while sounds and (phrase := max(sounds, key=lambda sound: sound.peak_db)).peak_db > least_db:
-        peers = [sound for sound in sounds if sound.peak_db > phrase.peak_db - _PHRASE_RANGE_DB]
-        while near := [sound for sound in peers if _is_near(sound, phrase)]:
-            peers = [sound for sound in peers if sound not in near]
-            first, end = min(s.first for s in (phrase, *near)), max(s.end for s in (phrase, *near))
-            phrase = _Sound(first, end, phrase.peak_db)
-        phrases.append(phrase)
-        sounds = [sound for sound in sounds if not _is_near(sound, phrase)]
-    return _spans(sorted(phrases, key=lambda phrase: phrase.first), len(audio), rate)
+def find_phrases(audio: Float32, rate: int) -> list[Span]:
+    """In order, and of any length: loud sounds with only short pauses between them, and their fainter edges.
+
+    It is for someone near the microphone, so talk that is well below them counts as the room.
+    """
+    step, pause = round(_STEP_SECONDS * rate), round(PHRASE_PAUSE_SECONDS / _STEP_SECONDS)
+    if len(audio) < step * _SHORTEST_WORD * 2:
+        return []
+    level_db = 10 * np.log10(_smooth_power(audio, rate, step).sum(axis=1))
+    # The peak of the quietest pause, which unlike a floor lies among a crowd's syllables. A clip's pauses are short.
+    room_db = ndimage.maximum_filter1d(level_db, min(pause, round(len(level_db) * _QUIET_SHARE))).min()
+    least_db = max(room_db + _PHRASE_RISE_DB, level_db.max() - _FAINTEST_PHRASE_DB)
+    free, phrases = level_db.copy(), []
+    while (top_db := free.max()) > least_db:
+        loud = np.flatnonzero(free > max(top_db - _PHRASE_CORE_DB, room_db + _PHRASE_CORE_RISE_DB))
+        runs = np.split(loud, np.flatnonzero(np.diff(loud) > pause) + 1)
+        core = max(runs, key=lambda run: free[run].max())
+        audible = level_db > max(top_db - _WORD_RANGE_DB, room_db + _EDGE_RISE_DB)
+        first = core[0] + 1 - _count_leading(audible[core[0] :: -1][:_LONGEST_EDGE])
+        end = core[-1] + _count_leading(audible[core[-1] :][:_LONGEST_EDGE])
+        free[max(0, core[0] - pause) : core[-1] + pause] = -np.inf
+        if len(core) >= _SHORTEST_WORD:
+            phrases.append(_span(int(first), int(end), step, len(audio)))
+    return sorted(phrases, key=lambda phrase: phrase.start)
 
 
 def clip_starts(words: list[Span], length: int, clip_samples: int) -> list[int]:
@@ -108,24 +129,16 @@ def is_voiced(audio: Float32, rate: int) -> bool:
     return bool(np.count_nonzero(periodicity > _PERIODICITY) >= _VOICED_FRAMES)
 
 
-def _sounds_in(audio: Float32, rate: int, longest: int, least_rise_db: float) -> list[_Sound]:
-    step = round(_STEP_SECONDS * rate)
-    if len(audio) < step * _SHORTEST_WORD * 2:
-        return []
-    power = ndimage.uniform_filter1d(_band_power(audio, rate, step), _SMOOTHING, axis=0).clip(1e-12)
-    floor = _noise_floor(power)
-    rise_db = 10 * np.log10((power / floor).mean(axis=1))
-    level_db = 10 * np.log10((power - floor).clip(1e-12).sum(axis=1))
-    return _sounds(rise_db, level_db, longest, least_rise_db)
+def _span(first: int, end: int, step: int, length: int) -> Span:
+    return Span(max(0, (first - _MARGIN) * step), min(length, (end + _MARGIN) * step))
 
 
-def _spans(sounds: list[_Sound], length: int, rate: int) -> list[Span]:
-    step = round(_STEP_SECONDS * rate)
-    return [Span(max(0, (s.first - _MARGIN) * step), min(length, (s.end + _MARGIN) * step)) for s in sounds]
+def _count_leading(flags: NDArray[np.bool_]) -> int:
+    return int(np.cumprod(flags).sum())
 
 
-def _is_near(one: _Sound, other: _Sound) -> bool:
-    return max(one.first - other.end, other.first - one.end) * _STEP_SECONDS <= PHRASE_PAUSE_SECONDS
+def _smooth_power(audio: Float32, rate: int, step: int) -> Float64:
+    return ndimage.uniform_filter1d(_band_power(audio, rate, step), _SMOOTHING, axis=0).clip(1e-12)
 
 
 def _band_power(audio: Float32, rate: int, step: int) -> Float64:

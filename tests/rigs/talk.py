@@ -34,8 +34,15 @@ def spoken(*phrases):
     return np.concatenate([np.pad(_said(phrase, "en-us", 150), RATE) for phrase in phrases])
 
 
-def _said(text, voice, speed):
-    command = [program("espeak-ng", package="espeak-ng"), "--stdout", "-v", voice, "-s", str(speed), text]
+def saying(phrase, turn):
+    """As one person says it again and again: each turn has its own pace, pitch and level."""
+    speed, pitch, level = np.random.default_rng(turn).uniform((150, 40, 0.3), (185, 60, 0.7))
+    return np.trim_zeros(_said(phrase, "en-us", round(speed), round(pitch))) * np.float32(level)
+
+
+def _said(text, voice, speed, pitch=50):
+    command = [program("espeak-ng", package="espeak-ng"), "--stdout", "-v", voice, "-s", str(speed)]
+    command += ["-p", str(pitch), text]
     audio, rate = soundfile.read(io.BytesIO(subprocess.run(command, capture_output=True, check=True).stdout))
     return soxr.resample(audio, rate, RATE).astype(np.float32)
 

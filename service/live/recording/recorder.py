@@ -33,6 +33,7 @@ _SLOW_LINK_SECONDS = 10.0
 _LOOK_SECONDS = 0.1
 _SILENT_SOURCE_SECONDS = 8.0
 _MOST_TAKES = 8
+_PEAKS_KEPT = 3
 _MOST_BLOCKS = 5000
 
 
@@ -47,6 +48,7 @@ class Recorder:
         self._recent: deque[Block] = deque(maxlen=_MOST_BLOCKS)
         self._inbox: queue.SimpleQueue[Block | None] | None = None
         self._takes: dict[str, Take] = {}
+        self._phrase_peaks: deque[float] = deque(maxlen=_PEAKS_KEPT)
         workbench.audio.subscribe(self._hear)
 
     def record(self, kind: Kind, seconds: float | None = None) -> Take:
@@ -55,7 +57,7 @@ class Recorder:
         if stream is None:
             raise SourceError("there is no source to record from; choose a board, a microphone or a file first")
         model, origin = self._workbench.model, self.origin_of(stream.kind)
-        take = PhraseTake(model, origin) if kind == "phrase" else Take(kind, model, origin)
+        take = PhraseTake(model, origin, self._phrase_peaks) if kind == "phrase" else Take(kind, model, origin)
         if stream.kind == "board" and board and board.connection.hello and not board.streams_audio:
             hello, clip_seconds = board.connection.hello, take.model.spec.clip_samples / take.model.sample_rate
             prompted = {"word": _SLOW_LINK_CLIPS * clip_seconds, "phrase": _SLOW_LINK_PHRASE_SECONDS}
@@ -171,6 +173,7 @@ class Recorder:
             self._inbox.put(None)
         self._stream, self._inbox = stream, None
         self._recent.clear()
+        self._phrase_peaks.clear()
 
     def _heard(self, seconds: float) -> tuple[StreamId, list[Block]]:
         with self._lock:

@@ -16,7 +16,7 @@ from service.samples.sample import Labeller, NewSample, Origin
 
 Kind = Literal["word", "phrase", "long", "recent", "file"]
 # A prompt must not be answered by a breath or a key, so it asks more of a word than a long take does.
-PROMPTED_RISE_DB = 10
+_PROMPTED_RISE_DB = 10
 _EARLY_START_SECONDS = 0.15
 _ENDING_PAUSE_SECONDS = 0.3
 
@@ -59,7 +59,7 @@ class Take:
     def find_prompted_word(self, prompt: int, *, is_last_chance: bool) -> int | None:
         """Where the clip starts of the first word after the sample `prompt`, once all of that clip is there."""
         audio, rate = self.joined.audio(), self.joined.rate
-        words = find_words(audio, rate, self._clip, least_rise_db=PROMPTED_RISE_DB)
+        words = find_words(audio, rate, self._clip, least_rise_db=_PROMPTED_RISE_DB)
         for word, start in zip(words, clip_starts(words, len(audio), self._clip), strict=True):
             if word.start >= prompt - _EARLY_START_SECONDS * rate and is_voiced(audio[word.start : word.stop], rate):
                 needed = max(word.stop + _ENDING_PAUSE_SECONDS * rate, (word.start + word.stop + self._clip) / 2)

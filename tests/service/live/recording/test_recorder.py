@@ -16,6 +16,7 @@ from service.sources.source import Block
 from tests.rigs.sample_audio import RATE, hiss, spoken_yes, take_of, vowel
 from tests.rigs.server import wait_until
 from tests.rigs.signals import split
+from tests.rigs.talk import saying, talker
 
 
 class Studio:
@@ -138,7 +139,7 @@ def test_a_phrase_may_begin_before_its_prompt_but_the_one_before_it_is_not_taken
     [
         ([], (0, 0), "nothing was heard"),
         (PHRASE, (1.8, 1.84), "audio was lost"),
-        ([0.5, 1.1, 1.7, 2.3], (0, 0), "went on for 2.2 s"),
+        ([0.5, 1.1, 1.7, 2.3], (0, 0), "went on for 2"),
         ([3.6], (0, 0), "cut off"),
     ],
 )
@@ -159,3 +160,12 @@ def test_the_last_phrase_is_found_seconds_later_behind_a_key_and_a_murmur(studio
     said = take.seconds_on_stream(take.phrase.start), take.seconds_on_stream(take.phrase.stop)
     assert said == pytest.approx((5, 6.45), abs=0.06)
     assert studio.recorder.takes() == []
+
+
+def test_a_phrase_is_told_from_the_talk_around_it(studio):
+    audio = np.resize(talker(0), 7 * RATE) * np.float32(0.03)
+    audio[4 * RATE :][: len(said := saying("hello robot", 0))] += said
+    studio.play(audio[: 2 * RATE])
+    wait_until(lambda: studio.heard >= 2 * RATE)
+    [cut] = studio.record("phrase", audio[2 * RATE :]).to_json()["cuts"]
+    assert (cut["start"], cut["stop"]) == pytest.approx((4, 4.8), abs=0.25)
