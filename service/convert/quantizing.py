@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
+from onnx import numpy_helper
 
 from frontend_dsp.arrays import Float32
 from service.convert.equalising import equalise
 from service.errors import ModelError
 from service.models.examples import example_windows
-from service.models.graph import at_least_opset, is_quantised
+from service.models.graph import at_least_opset, constants, is_quantised
 from service.models.int8.input_range import moved_probability, within_best_range
 from service.models.model import Model
 from service.models.telemetry import telemetry_off
@@ -64,6 +65,7 @@ def quantize(model: Model, features: Float32, name: str) -> Model:
     proto = at_least_opset(model.graph(), _PER_CHANNEL_OPSET)
     for index, node in enumerate(proto.graph.node):
         node.name = f"{node.op_type}_{index}"
+    _fold_gemm_factors(proto)
     inputs = _graph_inputs(model, within_best_range(model, features))
     equalise(proto, inputs)
     nodes, wanted = list(proto.graph.node), model.scores(features)
@@ -81,6 +83,18 @@ def quantize(model: Model, features: Float32, name: str) -> Model:
         if results[-1][0] <= _TOLERATED_SHIFT:
             break
     return min(results, key=lambda result: result[0])[1]
+
+
+def _fold_gemm_factors(proto: onnx.ModelProto) -> None:
+    """The quantiser takes a Gemm's beta into its bias but leaves it on the node, where it then counts again."""
+    known = constants(proto)
+    for node in proto.graph.node:
+        for attribute in node.attribute if node.op_type == "Gemm" else ():
+            place = {"alpha": 1, "beta": 2}.get(attribute.name, len(node.input))
+            if place < len(node.input) and node.input[place] in known and attribute.f != 1:
+                values = numpy_helper.to_array(known[node.input[place]]) * np.float32(attribute.f)
+                node.input[place], attribute.f = f"{node.name}/{attribute.name}", 1
+                proto.graph.initializer.append(numpy_helper.from_array(values, node.input[place]))
 
 
 def _run_quantiser(model: Model, proto: onnx.ModelProto, inputs: Sequence[NDArray[Any]], in_float: list[str]) -> bytes:

@@ -7,6 +7,7 @@ import pytest
 from service.convert.equalising import equalise
 from service.convert.quantizing import quantize
 from service.locations import SHIPPED_MODEL
+from service.models.int8.input_range import within_best_range
 from service.models.model import load_model
 from service.models.network import Network
 from tests.rigs.command import kwscope
@@ -65,3 +66,14 @@ def test_the_command_writes_a_small_model_that_describes_itself_and_detects(tmp_
     assert "not a float32 model" in kwscope("model", "quantize", output, dataset, "-o", tmp_path / "x", status=2).stderr
     assert "is an input too" in kwscope("model", "quantize", output, dataset, "-o", output, status=2).stderr
     assert "is quantised" in kwscope("adapt", dataset, "-m", output, "-o", tmp_path / "x", status=2).stderr
+
+
+def test_a_far_floor_that_the_model_ignores_is_left_out_of_the_inputs_range():
+    def floored(graph, tensor, frames, coefficients):
+        flat = graph.op("Flatten", graph.op("Clip", tensor, graph.constant(-20)))
+        return graph.op("MatMul", flat, graph.random(frames * coefficients, 3, scale=0.05))
+
+    features = np.random.default_rng(0).normal(0, 3, (40, 9, 6)).astype(np.float32)
+    features[::4, :, 0] = -200
+    assert within_best_range(small_model(floored), features).min() > -101
+    assert within_best_range(small_model(), features).min() == -200
