@@ -16,6 +16,7 @@ _INSTRUCTIONS = {
     "layer": (120, 170),
     "pixel": (130, 200),
     "tap": (12, 20),
+    "copied tap": (17, 26),
     "patch byte": (2.3, 7),
     "product": (1.25, 3.5),
     "four outputs": (16, 40),
@@ -63,7 +64,9 @@ def _work(part: Part, table: Packed) -> dict[str, float]:
         case "convolution":
             patch = rounded_up(taps * layer.in_shape[2] // layer.groups, INPUTS_AT_ONCE)
             outputs = pixels * layer.groups * rounded_up(layer.out_shape[2] // layer.groups, OUTPUTS_AT_ONCE)
-            work |= {"pixel": pixels * layer.groups, "tap": pixels * taps, "patch byte": pixels * layer.groups * patch}
+            work |= {"pixel": pixels * layer.groups, "patch byte": pixels * layer.groups * patch}
+            is_in_place = layer.groups == 1 and (taps == 1 or layer.kernel[1] == layer.in_shape[1])
+            work["copied tap"] = 0 if is_in_place else pixels * layer.groups * taps
             work |= {"product": outputs * patch, "four outputs": outputs / OUTPUTS_AT_ONCE}
         case "depthwise":
             outputs = pixels * rounded_up(layer.out_shape[2], OUTPUTS_AT_ONCE)

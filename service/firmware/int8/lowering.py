@@ -18,6 +18,7 @@ from service.models.runtime import Quantisation
 # A bias must leave room in 32 bits for the sum that it joins.
 _LARGEST_BIAS = 2**29
 _SMALLEST_SCALE = 1e-12
+_LOGIT_HEADROOM = 2
 # In steps. Weights that were int8 have been through float32 since.
 _OFF_GRID = 1e-3
 
@@ -79,6 +80,8 @@ class Lowering:
         ranges = np.array([real_range(source) for source in inputs])
         if layer.weights is not None:
             values = reference.weighted_sums(self._taps(layer), _by_output(layer), layer.groups) + layer.bias
+            # The probes say none of the model's words, whose logits may be far larger.
+            values = values * (_LOGIT_HEADROOM if index == len(self._table.layers) - 1 else 1)
         elif index in self._table.joins and inputs[0] == inputs[1]:
             return inputs[0]
         else:

@@ -34,7 +34,7 @@ def is_int8(model: KeywordModel) -> bool:
     """Whether it judges a window with quantised activations. Weights that are only stored as bytes do not count."""
     if isinstance(model, LiteModel):
         graph, types = unpacked(model.data).subgraphs[0], names_of("TensorType")
-        made = (index for operator in graph.operators or [] for index in operator.outputs)
+        made = (index for op in graph.operators or [] if op.outputs is not None for index in op.outputs)
         return any(types.get(graph.tensors[index].type) in ("INT8", "UINT8", "INT16") for index in made)
     if not isinstance(model, Model):
         return False

@@ -26,7 +26,7 @@ def multipliers(factors: ArrayLike) -> tuple[Wide, Wide]:
     fractions, powers = np.frexp(np.asarray(factors, np.float64))
     fixed = np.floor(fractions * 2**31 + 0.5).astype(np.int64)
     carried = fixed >> 31
-    fixed, shifts = fixed >> carried, powers + carried
+    fixed, shifts = fixed >> carried, np.minimum(powers + carried, 30)
     return np.where(shifts < -31, 0, fixed), np.where(shifts < -31, 0, shifts)
 
 
