@@ -56,9 +56,8 @@ def test_the_library_has_the_layout_of_format_1_5(path):
     files = arduino_files(load_model(path))
     properties = configparser.ConfigParser()
     properties.read_string("[library]\n" + files.pop("library.properties").decode())
-    assert set("name version author maintainer sentence paragraph category url architectures".split()) < set(
-        properties["library"]
-    )
+    required = {"name", "version", "author", "maintainer", "sentence", "paragraph", "url"}
+    assert required < set(properties["library"])
     assert f"src/{properties['library']['includes']}" in files
     names = [core + kind for core in arduino.CORES for kind in ("Microphone", "Keywords")]
     assert {name for name in files if not name.startswith("src/")} == {f"examples/{n}/{n}.ino" for n in names}

@@ -17,17 +17,18 @@ from tests.web.dashboard import write_loudness_model
 
 FLOAT32, BOOL, INT8 = 1, 6, 9
 FEATURES = 49 * 13
+STAND_IN = needs.ROOT / "tests/mcu_bridge/firmware/tflite_micro_stand_in"
+CPP_FLAGS = ["-std=c++11", f"-I{SOURCES / 'link'}", f"-I{SOURCES / 'ports/tflite_micro'}", f"-I{STAND_IN}"]
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def application(tmp_path_factory):
-    folder, stand_in = tmp_path_factory.mktemp("build"), needs.ROOT / "tests/mcu_bridge/firmware/tflite_micro_stand_in"
+    folder = tmp_path_factory.mktemp("build")
     flags = [*firmware.SANITIZERS.split(), "-Wall", "-Wextra", "-Wshadow", "-Werror", f"-I{SOURCES / 'link'}"]
     firmware.run_tool(firmware.native_compiler(), *flags, "-c", *SOURCES.glob("link/*.c"), cwd=folder)
-    flags += ["-std=c++11", f"-I{SOURCES / 'ports/tflite_micro'}", f"-I{stand_in}"]
-    compiler = needs.program("g++", package="g++")
-    firmware.run_tool(compiler, *flags, stand_in / "application.cpp", *folder.glob("*.o"), "-o", folder / "application")
+    inputs = [STAND_IN / "application.cpp", *folder.glob("*.o")]
+    firmware.run_tool(needs.program("g++", package="g++"), *flags, *CPP_FLAGS, *inputs, "-o", folder / "application")
     return folder / "application"
 
 
@@ -68,6 +69,14 @@ def test_lost_scores_come_again_the_same_although_the_interpreter_overwrote_its_
 @pytest.mark.parametrize(("kind", "size", "words"), [(BOOL, FEATURES, "must be float32"), (INT8, 636, "enlarge it")])
 def test_what_it_cannot_serve_is_named(application, kind, size, words):
     assert words in firmware.run_tool(application, kind, size).decode()
+
+
+def test_the_manuals_example_compiles():
+    example = (needs.ROOT / "docs/arduino.md").read_text(encoding="utf-8").split("```cpp")[1].split("```")[0]
+    assert "kws_tflite_micro_attach" in example
+    firmware.native_compiler()
+    compiler = needs.program("g++", package="g++")
+    firmware.run_tool(compiler, *CPP_FLAGS, "-Wall", "-Werror", "-fsyntax-only", "-xc++", "-", input=example.encode())
 
 
 def test_every_other_command_says_what_such_a_board_lacks(application, model):
