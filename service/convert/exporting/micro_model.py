@@ -31,12 +31,12 @@ def export_micro_model(model: KeywordModel) -> LiteModel:
     """From int8 [1, frames, coefficients, 1] to int8 [1, labels], with the model's description."""
     with exporting(model, "TensorFlow Lite Micro") as (source, network):
         require_runtime("the result", on_intel_mac="use a Linux container")
-        exported = _micro_model(source, network)
+        exported = lite_model(source, network)
         check_follows(exported, source, probe_features(source))
     return exported
 
 
-def _micro_model(model: WindowedModel, network: Int8Network) -> LiteModel:
+def lite_model(model: WindowedModel, network: Int8Network) -> LiteModel:
     graph, count = LiteGraph(), network.layers[-1].size
     reader = next(layer for layer in network.layers if INPUT in layer.sources)
     shape = (1, network.frames, network.coefficients, 1)

@@ -1,19 +1,23 @@
 import json
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 from frontend_dsp import load_config
 from service.convert.exporting.dory.fitting import fitted
 from service.convert.exporting.dory.folder import dory_files
 from service.convert.exporting.dory.graph import integer_graph
-from service.convert.exporting.dory.layers import Chain, Classifier, Convolution, NotForDoryError
+from service.convert.exporting.dory.layers import Chain, Classifier, Convolution, NotForDoryError, unsigned_chain
 from service.firmware.int8.probes import probe_features
+from service.firmware.int8.reading import int8_network
 from service.locations import SHIPPED_MODEL
+from service.models.int8 import reference
 from service.models.model import Model, load_model
 from service.models.saving import save_model
 from service.models.spec import InputSpec, OutputSpec
@@ -90,6 +94,18 @@ def test_an_architecture_keeps_its_scores_in_dorys_arithmetic(name):
     features = probe_features(model)[:12]
     wanted, scores = model.scores(features), Model("m", files["model.onnx"], spec).scores(features)
     assert np.abs(scores - wanted).max() < np.ptp(wanted, axis=0).max() / 8
+
+
+def test_limits_that_are_narrower_than_a_byte_are_kept():
+    model = quantised(small_model(hidden_layer, output={"kind": "probabilities"}))
+    whole = int8_network(model)
+    network = replace(whole, layers=(replace(whole.layers[0], low=-110, high=-40), *whole.layers[1:]))
+    chain, inputs = unsigned_chain(network), network.quantised(probe_features(model)[:12])
+    proto = integer_graph(chain)[0]
+    logits = np.array([dory.layer_outputs(proto, window + 128)[-1] for window in inputs.astype(int)])
+    wanted = reference.scores(network, inputs)
+    assert np.abs(wanted - reference.scores(whole, inputs)).max() > 0.1
+    np.testing.assert_allclose(softmax(logits * chain.output.scale, axis=1), wanted, atol=0.02)
 
 
 @st.composite

@@ -1,15 +1,17 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from service.convert.exporting.micro_model import export_micro_model, resolver_calls
+from service.convert.exporting.micro_model import export_micro_model, lite_model, resolver_calls
 from service.firmware.int8.probes import probe_features
 from service.firmware.int8.reading import int8_network
 from service.locations import SHIPPED_INT8_MODEL, SHIPPED_MODEL
 from service.models.formats import open_model_file
 from service.models.int8 import reference
+from service.models.int8.network import Int8Layer
 from service.models.model import load_model
 from service.models.spec import InputSpec
 from service.models.tflite.flatbuffer import schema
@@ -109,6 +111,7 @@ MODELS = {
         small_model(one_word, labels=("да",), input=InputSpec(zero_point=128, clamp=(0, 255)))
     ),
 }
+OPERATORS = {"s": {"AddPad"}, "residual": {"AddAdd", "AddPadV2", "AddMaxPool2D"}, "transposed": {"AddTranspose"}}
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -119,7 +122,20 @@ def test_tflite_micro_gives_the_bytes_of_kwscopes_own_kernels(name):
     assert len(np.unique(expected, axis=0)) > 6
     np.testing.assert_array_equal(run_micro(exported.data, exported.tensor(features)), expected)
     np.testing.assert_allclose(exported.scores(features), model.scores(features), atol=0.05)
-    assert "AddFullyConnected" not in resolver_calls(exported.data) or name == "one word"
+    assert set(resolver_calls(exported.data)) >= OPERATORS.get(name, set())
+
+
+def test_limits_gathers_and_endings_that_have_no_fused_form():
+    model = quantised(small_model(transposed))
+    network = int8_network(model)
+    first, *middle, last = network.layers
+    how, shape = last.output, last.out_shape
+    gather = Int8Layer("gather", (len(middle) + 1,), (how,), how, shape, shape, indices=np.array([2, -1, 0]))
+    network = replace(network, layers=(replace(first, low=-100, high=60), *middle, last, gather), ending="sigmoid")
+    exported, inputs = lite_model(model, network), network.quantised(probe_features(model)[:12])
+    assert set(resolver_calls(exported.data)) >= {"AddMaximum", "AddMinimum", "AddGather", "AddPad", "AddLogistic"}
+    scores = (run_micro(exported.data, inputs) + 128.0) / 256
+    np.testing.assert_allclose(scores, reference.scores(network, inputs), atol=1 / 256)
 
 
 @pytest.mark.parametrize(
