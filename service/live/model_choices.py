@@ -90,6 +90,14 @@ class ModelChoices:
             raise ModelError(f'there is no model "{name[:80]}"; choose from {", ".join([self._first.name, *files])}')
         return self._open(files[name])
 
+    def is_offered(self, name: str) -> bool:
+        return name == self._first.name or name in self._files()
+
+    def path_of(self, name: str) -> Path | None:
+        """The file that `load` reads for that name, if it reads one."""
+        file = self._opened.get(name, (None, ()))[0] if name == self._first.name else self._files().get(name)
+        return file.path if file else None
+
     def rewritten(self, name: str) -> ModelFile | None:
         """The file from which a model was loaded, if it has been written or removed since."""
         file, stamp = self._opened.get(name, (None, ()))

@@ -19,10 +19,20 @@ from service.jobs import Jobs
 from service.live.model_choices import ModelChoices
 from service.live.recording.collection import Collection
 from service.live.saved_settings import SavedSettings
+from service.live.teaching.teacher import Teacher
 from service.live.workbench import Workbench
 from service.locations import WEB
 from service.models.spec import describe_invalid
-from service.server import adapt_routes, board_routes, live_routes, parity_routes, sample_routes, sockets, take_routes
+from service.server import (
+    adapt_routes,
+    board_routes,
+    live_routes,
+    parity_routes,
+    sample_routes,
+    sockets,
+    take_routes,
+    teach_routes,
+)
 from service.server.bodies import BodyLimits
 from service.server.guard import Guard
 from service.server.limits import UPLOADS_AT_WORK
@@ -54,6 +64,7 @@ def create_app(workbench: Workbench, choices: ModelChoices, saved: SavedSettings
     app.state.collection = Collection(workbench)
     app.state.jobs = Jobs()
     atexit.register(app.state.jobs.close)
+    app.state.teacher = Teacher(workbench, choices, saved, app.state.collection, app.state.jobs)
     app.state.open_sockets = Counter[str]()
     app.state.upload_turns = asyncio.Semaphore(UPLOADS_AT_WORK)
     app.state.board_turn = asyncio.Lock()
@@ -61,7 +72,8 @@ def create_app(workbench: Workbench, choices: ModelChoices, saved: SavedSettings
     app.add_middleware(Guard, token=token)
     app.add_exception_handler(KwscopeError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
-    for routes in (live_routes, board_routes, sample_routes, take_routes, parity_routes, adapt_routes, sockets):
+    modules = live_routes, board_routes, sample_routes, take_routes, parity_routes, adapt_routes, teach_routes, sockets
+    for routes in modules:
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=WEB))
 

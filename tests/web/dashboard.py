@@ -61,6 +61,15 @@ def connected(page):
     return page
 
 
+def type_phrase(page, name):
+    """With the keyboard alone."""
+    expect(button(page, "Teach")).to_be_enabled()
+    page.keyboard.press("n")
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
+
+
 def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
 

@@ -13,6 +13,10 @@ const MOST_ATTEMPTS = 4;
 const LEAD_IN_MS = 900;
 // Long enough to see that the same word is asked for anew.
 const BETWEEN_WORDS_MS = 150;
+const LEVEL_ADVICE = {
+  clipped: "The last one clipped. Step back, or lower the gain.",
+  too_quiet: "The last one was very quiet. Come closer, or raise the gain.",
+};
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const stopButton = (onclick) => h("button", { onclick }, icon("stop"), "Stop");
 
@@ -21,12 +25,18 @@ function outcome(samples) {
   return `Saved ${counted(samples.length)}${flagged ? `; ${flagged} flagged for a listen` : ""}.`;
 }
 
-/** Prompts the words in turn, `count` times over, and stores each clip as soon as it is found. */
-export function guidedSession(stage, { words, speaker, count, boardFeatures }) {
+/**
+ * Prompts the words in turn, `count` times over, and stores each clip as soon as it is found, in `stored`.
+ * With the `kind` "phrase" each is kept at its own length. `cues` lead the prompts in turn. The count shown starts
+ * after `earlier` ones. `discard(sample)` takes one back.
+ */
+export function guidedSession(stage, plan) {
+  const { words, speaker, count, boardFeatures, kind = "word", cues = ["Say"], earlier = 0 } = plan;
+  const discard = plan.discard ?? (({ id }) => remove({ ids: [id] }));
   const total = words.length * count;
   const stored = [];
   let [take, isStopped, wantsRedo] = [null, false, false];
-  const interrupt = () => take && stopTake(take).catch(() => null);
+  const interrupt = () => take?.state === "recording" && stopTake(take).catch(() => null);
   function stop() {
     isStopped = true;
     interrupt();
@@ -37,9 +47,9 @@ export function guidedSession(stage, { words, speaker, count, boardFeatures }) {
   }
 
   async function listenFor(word, note) {
-    take = await startTake({ kind: "word", names: [speaker, ...words] });
+    take = await startTake({ kind, names: [speaker, ...words] });
     if (isStopped || wantsRedo) interrupt();
-    else stage.prompt("Say", word, { note });
+    else stage.prompt(cues[(earlier + stored.length) % cues.length], word, { note });
     const sending = () => stage.prompt("Fetching from the board", word, { isRecording: false });
     const timer = take.window_seconds && setTimeout(sending, take.window_seconds * 1000);
     take = await recorded(take).finally(() => clearTimeout(timer));
@@ -53,26 +63,27 @@ export function guidedSession(stage, { words, speaker, count, boardFeatures }) {
     let [note, failures] = ["", 0];
     while (stored.length < total && !isStopped) {
       const label = words[stored.length % words.length];
-      stage.progress(`${stored.length + 1} of ${total}`, stored.length / total);
+      const [done, all] = [earlier + stored.length, earlier + total];
+      stage.progress(`${done + 1} of ${all}`, done / all);
       await listenFor(label, note);
       if (isStopped || wantsRedo || !take.cuts.length) {
         await dropTake(take);
-        if (wantsRedo) await remove({ ids: [stored.pop().id] });
+        if (wantsRedo) await discard(stored.pop());
         else if (!isStopped && ++failures === MOST_ATTEMPTS)
           return `${outcome(stored)} Stopped, since ${take.message} ${MOST_ATTEMPTS} times in a row; check the level.`;
         note = wantsRedo ? "" : `${sentence(take.message || "stopped")} Once more.`;
         wantsRedo = false;
       } else {
-        const cuts = [{ start: take.cuts[0].start, label }];
-        stored.push(...(await keepTake(take, { speaker, cuts, board_features: boardFeatures })));
-        [note, failures] = ["", 0];
+        const what = kind === "phrase" ? { label } : { cuts: [{ start: take.cuts[0].start, label }] };
+        stored.push(...(await keepTake(take, { speaker, ...what, board_features: boardFeatures })));
+        [note, failures] = [stored.at(-1).flags.map((flag) => LEVEL_ADVICE[flag]).find(Boolean) ?? "", 0];
       }
       stage.stored(stored.at(-1));
       await pause(BETWEEN_WORDS_MS);
     }
     return outcome(stored);
   }
-  return { finished: run(), stop, redo };
+  return { finished: run(), stop, redo, stored };
 }
 
 /**

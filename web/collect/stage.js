@@ -6,7 +6,8 @@ import { announce } from "../core/notices.js";
 import { qualityBadges } from "./fields.js";
 import { audioOf, labelName } from "./samples.js";
 
-export function recordingStage() {
+/** `footer` stands below every prompt. */
+export function recordingStage(footer = null) {
   const element = h("section.card.studio", { "aria-label": "Recording" });
   const [lead, word, remark] = [h("p.lead"), h("bdi.say-this"), h("p.remark")];
   const [status, position, bar] = [h("span.badge.dot"), h("span.value"), h("div.bar")];
@@ -23,7 +24,7 @@ export function recordingStage() {
     begin(...tools) {
       [lead, word, remark, position, last].forEach((part) => fill(part));
       const header = h("header", {}, status, position, h("div.row", {}, tools));
-      fill(element, header, h("div.cue", {}, lead, word, remark), last, h("div.track", {}, bar));
+      fill(element, header, h("div.cue", {}, lead, word, remark), last, h("div.track", {}, bar), footer);
     },
     prompt(cue, text, { isRecording = true, note = "" } = {}) {
       if (isRecording && !element.classList.contains("live-take")) announce(`${cue} ${text}`);

@@ -4,13 +4,16 @@ const TAKES_TEXT = "textarea, input:not([type=range], [type=checkbox], [type=rad
 const shortcuts = [];
 let clickedList = null;
 
-/** `keys` are values of `KeyboardEvent.key`; the help lists the first. With `page`, it works on that page only. */
-export function addShortcut({ keys, description, run, page = null, repeats = false }) {
-  shortcuts.push({ keys, description, run, page, repeats });
+/**
+ * `keys` are values of `KeyboardEvent.key`; the help lists the first. With `page`, it works on that page only.
+ * With `when`, it works only while that holds, and then wins over another use of its key.
+ */
+export function addShortcut({ keys, description, run, page = null, repeats = false, when = null }) {
+  shortcuts[when ? "unshift" : "push"]({ keys, description, run, page, repeats, when });
 }
 
 export function activeShortcuts() {
-  return shortcuts.filter(({ page }) => page === null || page === currentPath());
+  return shortcuts.filter(({ page, when }) => (page === null || page === currentPath()) && (!when || when()));
 }
 
 // After a pick with the mouse, a presenter's arrows and Page Down must not pick again.

@@ -3,6 +3,8 @@ import { comparisonPanel } from "../board/comparison.js";
 import { consolePanel } from "../board/console.js";
 import { boardPanel } from "../board/panel.js";
 import { h } from "../core/dom.js";
+import { teachPanel } from "../teach/panel.js";
+import { prompterPanel } from "../teach/prompter.js";
 import { historyPanel } from "./history.js";
 import { keywordPanel } from "./keyword.js";
 import { levelPanel } from "./level.js";
@@ -17,6 +19,7 @@ import { sourcePanel } from "./source.js";
 // The presenter view shows those that have the class "on-stage".
 const COLUMNS = {
   stage: [
+    prompterPanel,
     keywordPanel,
     adaptationPanel,
     signalPanel,
@@ -30,6 +33,7 @@ const COLUMNS = {
   setup: [
     notesPanel,
     sourcePanel,
+    teachPanel,
     boardPanel,
     levelPanel,
     roomPanel,

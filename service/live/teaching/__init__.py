@@ -1,0 +1,1 @@
+"""Teaching phrases to the running workbench."""
