@@ -144,7 +144,7 @@ static inline uint32_t kws_link_live_hop(const kws_link *link)
     return link->mode & (KWS_MODE_LISTEN | KWS_MODE_FEED) ? link->hop : 0;
 }
 
-/* From a callback: the keyword at index `label` of `labels` fired on this window. Does nothing unless the host asked. */
+/* From a callback: the keyword with index `label` fired on this window. Does nothing unless the host asked. */
 static inline void kws_link_send_detection(kws_link *link, uint32_t label, float score)
 {
     const uint8_t detection_type = 0x13;

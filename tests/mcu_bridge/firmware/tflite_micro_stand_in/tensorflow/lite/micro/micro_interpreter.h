@@ -53,8 +53,9 @@ public:
     TfLiteStatus Invoke()
     {
         bool is_float = input_.type == kTfLiteFloat32;
+        auto &params = input_.params;
         for (size_t i = 0; i < FEATURES; i++)
-            sum_ += is_float ? input_.data.f[i] : (input_.data.int8[i] - input_.params.zero_point) * input_.params.scale;
+            sum_ += is_float ? input_.data.f[i] : (input_.data.int8[i] - params.zero_point) * params.scale;
         memset(input_.data.data, 0x55, input_.bytes);
         const float logits[CLASSES] = {0, -10, 18 + 3 * sum_ / FEATURES};
         for (size_t i = 0; i < CLASSES; i++) {
