@@ -38,7 +38,7 @@ def test_public_names():
     assert " ".join(mcu_bridge.__all__) == (
         "BoardError BoardSilent Connection ConsoleLine Echo Faults Feeding HeardAudio Hello LinkEvent LinkTooSlow "
         "Listening Mode NoAnswer OtherFirmware Output PortBusy PortDenied PortError PortInfo PortLost PortMissing "
-        "PortSettings Refused Results StateChange StockFirmware StockReader StreamFailed Verdict VirtualBoard "
+        "PortSettings Refused Results Spotted StateChange StockFirmware StockReader StreamFailed Verdict VirtualBoard "
         "VirtualFirmware VirtualNetwork Window WrongBaud discover list_ports"
     )
     assert all(hasattr(mcu_bridge, name) for name in mcu_bridge.__all__)

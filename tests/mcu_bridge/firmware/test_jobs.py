@@ -50,7 +50,7 @@ def test_the_hello_describes_the_model_exactly(client):
     assert (hello.labels, hello.model_name, hello.model_id) == (MODEL.spec.labels, MODEL.name, model_id(MODEL))
     assert make_config(hello.front_end).differences(MODEL.spec.frontend) == {}
     assert (hello.sample_rate, hello.clip_samples, hello.hop_samples, hello.input_size) == (16000, 3200, 640, 54)
-    assert (hello.modes, hello.outputs, hello.virtual) == (~Mode(0), ~Output(0), False)
+    assert (hello.modes, hello.outputs, hello.virtual) == (~Mode(0), ~Output.DETECTIONS, False)
 
 
 @pytest.mark.parametrize(("sent", "wanted"), [(0, 0), (600, 600), (600, 3), (5, 8000)])
