@@ -25,6 +25,9 @@ _NUMPY_NAMES = {"float": "float32", "double": "float64"}
 _INPUT_TYPES = {"float16", "float32", "float64", "int8", "uint8", "int16"}
 _WATCH_SECONDS = 0.2
 _FATAL_ONLY = 4
+# On x86 without VNNI, onnxruntime's usual int8 products saturate. The first option takes exact ones, but fails there
+# on weights that share a zero point. The second computes between the roundings in float.
+_EXACT_INT8 = ("session.x64quantprecision", "session.disable_quant_qdq")
 
 
 def resolve_provider(name: str | None) -> str:
@@ -129,12 +132,16 @@ def session_options() -> onnxruntime.SessionOptions:
 
 
 def _open_session(data: bytes, provider: str) -> onnxruntime.InferenceSession:
-    try:
-        session = onnxruntime.InferenceSession(data, session_options(), providers=[provider], enable_fallback=False)
-    except Exception as error:
-        raise ModelError(
-            f"it is not an ONNX model that onnxruntime can load ({_reason(error)}); copy or export it again"
-        ) from None
+    for exactly in _EXACT_INT8:
+        options = session_options()
+        options.add_session_config_entry(exactly, "1")
+        try:
+            session = onnxruntime.InferenceSession(data, options, providers=[provider], enable_fallback=False)
+            break
+        except Exception as error:
+            reason = _reason(error)
+    else:
+        raise ModelError(f"it is not an ONNX model that onnxruntime can load ({reason}); copy or export it again")
     if provider not in session.get_providers():
         raise ModelError(f"{provider} is installed but did not start; check its drivers, or use --provider cpu")
     return session

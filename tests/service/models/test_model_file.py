@@ -23,6 +23,11 @@ def test_onnxruntime_has_one_thread_that_does_not_spin():
     assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"
 
 
+def test_onnxruntime_is_asked_for_int8_products_that_do_not_saturate():
+    options = load_model(SHIPPED_MODEL).network._session.get_session_options()
+    assert options.get_session_config_entry("session.x64quantprecision") == "1"
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
