@@ -1,6 +1,7 @@
 """An int8 copy of a float model, through onnxruntime's quantiser, and how closely it follows the original."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ _PER_CHANNEL_OPSET = 13
 _WEIGHTED = {"Conv", "Gemm", "MatMul"}
 _TOLERATED_SHIFT = 0.015
 _CLIPS_AT_ONCE = 20
+# A class this far below the leader has a share of 6 in a million.
+_TELLING_LOGITS = 12
 _TIMED_WINDOWS = 200
 # A softmax in 8 bits could not tell a threshold of 0.997 from one of 0.999.
 _LEFT_IN_FLOAT = {"Softmax", "LogSoftmax", "Sigmoid"}
@@ -74,10 +77,10 @@ def quantize(model: Model, features: Float32, name: str) -> Model:
     trials = {"": always}
     if len(weighted) > 1:
         trials[", with its first layer in float"] = always + [node.name for node in nodes[: weighted[0] + 1]]
-    results = []
+    results, ranges = [], _logit_range(model, proto, features)
     for remark, in_float in trials.items():
         note = f"quantised to int8 from {model.name} on {clips} clips{remark}"
-        data = _run_quantiser(model, proto, inputs, in_float)
+        data = _run_quantiser(model, proto, inputs, in_float, ranges)
         small = Model(name, data, model.spec.with_changes(rooms=None, notes=(*model.spec.notes, note)))
         results.append((moved_probability(small.scores(features), wanted), small))
         if results[-1][0] <= _TOLERATED_SHIFT:
@@ -92,19 +95,38 @@ def _fold_gemm_factors(proto: onnx.ModelProto) -> None:
         for attribute in node.attribute if node.op_type == "Gemm" else ():
             place = {"alpha": 1, "beta": 2}.get(attribute.name, len(node.input))
             if place < len(node.input) and node.input[place] in known and attribute.f != 1:
-                values = numpy_helper.to_array(known[node.input[place]]) * np.float32(attribute.f)
+                old = known[node.input[place]]
+                values = numpy_helper.to_array(old) * np.float32(attribute.f)
                 node.input[place], attribute.f = f"{node.name}/{attribute.name}", 1
                 proto.graph.initializer.append(numpy_helper.from_array(values, node.input[place]))
+                # onnxruntime would warn of a constant that nothing reads.
+                if old in proto.graph.initializer and not any(old.name in other.input for other in proto.graph.node):
+                    proto.graph.initializer.remove(old)
 
 
-def _run_quantiser(model: Model, proto: onnx.ModelProto, inputs: Sequence[NDArray[Any]], in_float: list[str]) -> bytes:
+def _logit_range(model: Model, proto: onnx.ModelProto, features: Float32) -> dict[str, Any]:
+    """As the quantiser's overrides. A logit far below the leader has no share, so it needs none of the 256 steps."""
+    output = proto.graph.output[0].name
+    is_direct = any(node.op_type in _WEIGHTED and output in node.output for node in proto.graph.node)
+    if not (is_direct and model.takes_features_and_gives_logits):
+        return {}
+    parts = np.array_split(features, math.ceil(len(features) / _CLIPS_AT_ONCE))
+    logits = np.concatenate([model.outputs(model.tensor(part)) for part in parts])
+    floor = logits.max(axis=1).min() - _TELLING_LOGITS
+    return {output: [{"rmin": np.float32(floor)}]} if floor > logits.min() else {}
+
+
+def _run_quantiser(
+    model: Model, proto: onnx.ModelProto, inputs: Sequence[NDArray[Any]], in_float: list[str], ranges: dict[str, Any]
+) -> bytes:
     with scratch_folder() as folder, _without_advice():
         source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(proto, source)
         try:
             quantization.quant_pre_process(source, source, skip_symbolic_shape=True)
             feeder = _Feeder(model.network.input_name, inputs)
-            quantization.quantize_static(source, result, feeder, per_channel=True, nodes_to_exclude=in_float)
+            options = {"nodes_to_exclude": in_float, "extra_options": {"TensorQuantOverrides": ranges}}
+            quantization.quantize_static(source, result, feeder, per_channel=True, **options)
         except Exception as error:  # The quantiser's errors share no base class.
             raise ModelError(f"onnxruntime cannot quantise {model.name} ({error}); export it again") from None
         return _compact(onnx.load(result))

@@ -77,3 +77,12 @@ def test_a_far_floor_that_the_model_ignores_is_left_out_of_the_inputs_range():
     features[::4, :, 0] = -200
     assert within_best_range(small_model(floored), features).min() > -101
     assert within_best_range(small_model(), features).min() == -200
+
+
+def test_a_logit_far_below_the_rest_does_not_coarsen_them(small):
+    def one_hopeless_class(graph, tensor, frames, coefficients):
+        weights = graph.random(frames * coefficients, 3, scale=0.003)
+        return graph.op("Gemm", graph.op("Flatten", tensor), weights, graph.constant([0, 0, -200]))
+
+    model, features = small_model(one_hopeless_class), small[1]
+    assert quantize(model, features, "int8.onnx").scores(features) == pytest.approx(model.scores(features), abs=0.03)
