@@ -1,5 +1,5 @@
 /* The inner loops of the int8 kernels: in C99, and with the DSP instructions of Cortex-M4, M7 and M33.
- * Both give the same bytes. Define KWS_INT8_DSP as 0 for C99 alone. Sums are unsigned, since they may wrap on the way. */
+ * Both give the same bytes. Define KWS_INT8_DSP as 0 for C99 alone. Sums are unsigned, since they may wrap. */
 
 #ifndef KWS_INT8_ARITHMETIC_H
 #define KWS_INT8_ARITHMETIC_H

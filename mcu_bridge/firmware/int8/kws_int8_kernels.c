@@ -267,7 +267,8 @@ void kws_int8_add(const kws_int8_layer *layer, int8_t *arena, uint32_t *scratch)
     const int32_t rounding = 2 * layer->output_zero + 1;
     int8_t *out = arena + layer->output, *end = out + size_of(&layer->out);
     do {
-        *scratch = (uint32_t)(add_term(*first++, first_how, first_shift) + add_term(*second++, second_how, second_shift));
+        int32_t sum = add_term(*first++, first_how, first_shift) + add_term(*second++, second_how, second_shift);
+        *scratch = (uint32_t)sum;
         if (shift >= 0)
             *out = saturated_half(nearly_shrunk(*scratch, multiplier, shift) + rounding);
         else

@@ -24,12 +24,12 @@ typedef struct {
     int32_t y, x;
 } kws_int8_pair;
 
-/* A channel's sum becomes (sum + bias) * multiplier / 2^31 / 2^(shift + 1). The bias takes in the input's zero point. */
+/* A channel's sum becomes (sum + bias) * multiplier / 2^31 / 2^(shift + 1). The bias holds the input's zero point. */
 typedef struct {
     int32_t bias, multiplier;
 } kws_int8_channel;
 
-/* The newest `kept` bytes of a tensor, at `offset` in the arena. Each step drops the oldest `fresh` and adds as many. */
+/* The newest `kept` bytes of a tensor, at `offset` in the arena. A step drops the oldest `fresh` and adds as many. */
 typedef struct {
     uint32_t offset, kept, fresh;
 } kws_int8_buffer;

@@ -49,8 +49,8 @@ def int8_costs(plan: Plan, tables: list[Packed], arena_bytes: int) -> Int8Costs:
         work += _work(part, table).items()
     m4, m0 = np.sum([np.multiply(_INSTRUCTIONS[name], count) for name, count in work], axis=0)
     flash = _CODE_BYTES + _SCORE_TABLE_BYTES + sum(_LAYER_BYTES + table.table_bytes for table in tables)
-    weighted = (part.layer for part in plan.parts if part.layer.weights is not None)
-    multiply_adds = sum(layer.size * np.size(layer.weights) // layer.out_shape[2] for layer in weighted)
+    layers = (part.layer for part in plan.parts)
+    multiply_adds = sum(layer.size * layer.weights[0].size for layer in layers if layer.weights is not None)
     return Int8Costs(flash, arena_bytes, plan.streams, multiply_adds, round(m4), round(m0))
 
 

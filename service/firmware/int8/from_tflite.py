@@ -58,6 +58,8 @@ class _Operator:
         if not how or how.scale is None or len(how.scale) != 1 or not 0 < how.scale[0] < np.inf:
             raise self.refusal("an activation needs one scale, above zero")
         zero_point = 0 if how.zeroPoint is None else int(how.zeroPoint[0])
+        if not np.iinfo(kind).min <= zero_point <= np.iinfo(kind).max:
+            raise self.refusal(f"a zero point of {zero_point} lies outside {kind}")
         return Quantisation(float(how.scale[0]), zero_point + (LOWEST if kind == "uint8" else 0))
 
     def has_input(self, place: int) -> bool:
@@ -202,7 +204,8 @@ def _arithmetic(table: QuantisedTable, operator: _Operator) -> View:
     place = 0 if operator.is_activation(0) else 1
     view, value, layers = operator.activation(place), operator.real_constant(1 - place), len(table.layers)
     sign = -1 if place else 1
-    result = table.affine(view, *{"ADD": (1, value), "SUB": (sign, -sign * value), "MUL": (value, 0)}[operator.name])
+    terms: dict[str, tuple[Any, Any]] = {"ADD": (1, value), "SUB": (sign, -sign * value), "MUL": (value, 0)}
+    result = table.affine(view, *terms[operator.name])
     return _ended(table, operator, result if len(table.layers) > layers else table.elementwise("relu", result))
 
 

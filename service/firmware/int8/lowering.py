@@ -61,8 +61,8 @@ class Lowering:
             fields["weight_scales"] = np.ones(channels, np.float32)
         elif layer.weights is not None:
             fields["weights"], fields["weight_scales"], fields["bias"] = self._weights(index, layer, inputs[0])
-        limits = {"low": _byte(max(low, layer.low), output), "high": _byte(min(high, layer.high), output)}
-        return Int8Layer(kind, layer.sources, inputs, output, **fields, **limits)
+        fields["low"], fields["high"] = _byte(max(low, layer.low), output), _byte(min(high, layer.high), output)
+        return Int8Layer(kind, layer.sources, inputs, output, **fields)
 
     def _kind(self, index: int, layer: Layer, rescales: bool) -> Kind:
         is_global = layer.kernel == layer.in_shape[:2] and layer.padding == (0, 0) and layer.out_shape[:2] == (1, 1)
@@ -79,7 +79,9 @@ class Lowering:
             return stated
         ranges = np.array([real_range(source) for source in inputs])
         if layer.weights is not None:
-            values = reference.weighted_sums(self._taps(layer), _by_output(layer), layer.groups) + layer.bias
+            values = reference.weighted_sums(self._taps(layer), _by_output(layer), layer.groups) + np.asarray(
+                layer.bias
+            )
             # The probes say none of the model's words, whose logits may be far larger.
             values = values * (_LOGIT_HEADROOM if index == len(self._table.layers) - 1 else 1)
         elif index in self._table.joins and inputs[0] == inputs[1]:

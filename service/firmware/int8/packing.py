@@ -53,9 +53,9 @@ def packed(layer: Int8Layer) -> Packed:
     bias = np.asarray(layer.bias, np.int64)
     largest = int((np.abs(bias) + np.abs(weights).sum(axis=1) * (HIGHEST - LOWEST)).max())
     if layer.kind == "depthwise":
-        blocks = _filled(weights, 0, OUTPUTS_AT_ONCE).reshape(-1, OUTPUTS_AT_ONCE, taps).swapaxes(1, 2)
+        fours = _filled(weights, 0, OUTPUTS_AT_ONCE).reshape(-1, OUTPUTS_AT_ONCE, taps).swapaxes(1, 2)
         scratch = tap_list + WORD * rounded_up(channels, OUTPUTS_AT_ONCE)
-        return _rescaling(layer, "depthwise", scratch, _words(blocks), bias - zero * weights.sum(axis=1), largest)
+        return _rescaling(layer, "depthwise", scratch, _words(fours), bias - zero * weights.sum(axis=1), largest)
     grouped = _filled(
         _filled(weights.reshape(layer.groups, -1, weights.shape[1]), 1, OUTPUTS_AT_ONCE), 2, INPUTS_AT_ONCE
     )

@@ -43,7 +43,7 @@ def layer_multipliers(layer: Int8Layer) -> tuple[Wide, Wide]:
         headroom = np.minimum(count.bit_length() - 1, 31 + shifts)
         return (fixed << headroom) // count, shifts - headroom
     # With one scale for all its weights, a fully connected layer takes this product in float32.
-    precision = np.float32 if layer.kind == "linear" and len(layer.weight_scales) == 1 else np.float64
+    precision: Any = np.float32 if layer.kind == "linear" and len(layer.weight_scales) == 1 else np.float64
     return multipliers(channels * (layer.weight_scales.astype(precision) * precision(scales[0])) / result)
 
 

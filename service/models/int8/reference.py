@@ -111,5 +111,5 @@ def _unlimited(layer: Int8Layer, first: Wide, second: Wide | None = None) -> NDA
     if layer.weights is None:
         sums = first.sum(axis=(1, 2))
     else:
-        sums = weighted_sums(taps(layer, first), layer.weights, layer.groups).astype(np.int64) + layer.bias
+        sums = weighted_sums(taps(layer, first), layer.weights, layer.groups).astype(np.int64) + np.asarray(layer.bias)
     return arithmetic.rescaled(sums, fixed, shifts) + zero

@@ -7,6 +7,8 @@ from service.models.windowed import WindowedModel
 class LiteModel(WindowedModel):
     """`data` is the .tflite file."""
 
+    network: LiteNetwork
+
     @staticmethod
     def open_network(data: bytes) -> LiteNetwork:
         return LiteNetwork(data)

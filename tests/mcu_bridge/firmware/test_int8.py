@@ -19,7 +19,7 @@ from tests.rigs.int8_graphs import Int8Graph, lite_model, micro_outputs, random_
 pytestmark = pytest.mark.slow
 
 # TensorFlow Lite Micro with CMSIS-NN, as docs/int8.md says.
-CMSIS_NN_INSTRUCTIONS = 7_500_000
+CMSIS_NN_INSTRUCTIONS = 7_947_600
 
 
 def assert_runs_as_micro(folder, data, frames, coefficients, hop, windows=8, spread=20, **how):

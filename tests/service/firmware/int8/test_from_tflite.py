@@ -55,6 +55,10 @@ def product(graph):
     return graph.op("MUL", [graph.input, graph.input], graph.activation([1, 5, 1, 4], 4), schema.MulOptionsT())
 
 
+def far_zero_point(graph):
+    return graph.op("QUANTIZE", [graph.input], graph.tensor([1, 5, 1, 4], "int8", 0.5, 300))
+
+
 def partly_float(graph):
     real = graph.op("DEQUANTIZE", [graph.linear(graph.input, 6)], graph.tensor([1, 6]))
     return graph.dense(real, np.ones((3, 6)), np.zeros(3))
@@ -65,6 +69,7 @@ def partly_float(graph):
     [
         (tanh, "TANH operator: they know only ADD, AVERAGE_POOL_2D.*Convert the model without it"),
         (product, "MUL operator: neither input is a constant"),
+        (far_zero_point, "QUANTIZE operator: a zero point of 300 lies outside int8"),
         (partly_float, "FULLY_CONNECTED operator: its input 2 is float32, not int8"),
         (lambda graph: graph.softmax(graph.input), "SOFTMAX operator: it runs along one axis"),
     ],
