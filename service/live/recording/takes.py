@@ -60,7 +60,7 @@ class Take:
         """Where the clip starts of the first word after the sample `prompt`, once all of that clip is there."""
         audio, rate = self.joined.audio(), self.joined.rate
         words = find_words(audio, rate, self._clip, least_rise_db=_PROMPTED_RISE_DB)
-        for word, start in zip(words, clip_starts(words, len(audio), self._clip), strict=True):
+        for word, start in zip(words, self._clip_starts(words), strict=True):
             if word.start >= prompt - _EARLY_START_SECONDS * rate and is_voiced(audio[word.start : word.stop], rate):
                 needed = max(word.stop + _ENDING_PAUSE_SECONDS * rate, (word.start + word.stop + self._clip) / 2)
                 return start if is_last_chance or len(audio) >= needed else None
@@ -83,7 +83,7 @@ class Take:
     def word_starts(self, *, only_finished: bool = False) -> list[int]:
         length = self.joined.length
         words = find_words(self.joined.audio(), self.joined.rate, self._clip)
-        starts = clip_starts(words, length, self._clip)
+        starts = self._clip_starts(words)
         return [start for word, start in zip(words, starts, strict=True) if word.stop < length or not only_finished]
 
     def suggest(self, starts: Sequence[int]) -> None:
@@ -137,6 +137,12 @@ class Take:
     def is_long(self) -> bool:
         """Minutes of someone's work, which a page can take up again."""
         return self.kind in ("long", "file")
+
+    def _clip_starts(self, words: list[Span]) -> list[int]:
+        """A taught model's cut has room for a phrase, but a short word must lie in the part that datasets read."""
+        read = self._clip - self.model.spec.lead_samples
+        early, centred = (clip_starts(words, self.joined.length, size) for size in (read, self._clip))
+        return [(early if word.stop - word.start <= read else centred)[index] for index, word in enumerate(words)]
 
     def _sample_at(self, seconds: float) -> int:
         rate, length = self.joined.rate, self.joined.length

@@ -4,9 +4,10 @@ import json
 import shutil
 
 import pytest
+import soundfile
 
 from service.locations import FIRST_MODEL
-from tests.rigs.sample_audio import RATE, files_below, hiss, spoken_yes, wav
+from tests.rigs.sample_audio import RATE, files_below, hiss, spoken_yes, take_of, wav
 from tests.rigs.server import serve, wait_until
 from tests.rigs.teaching import after_lessons, said_in_turns, upload
 
@@ -99,6 +100,9 @@ def test_a_restart_runs_the_taught_model_and_a_miss_and_a_false_alarm_teach_it_a
     assert answer.content == (data / "models" / "taught.onnx").read_bytes()
     assert answer.headers["content-disposition"].endswith("taught.onnx")
     assert labels_heard(server, PHRASE, 20) == [NAME]
+    # The window is longer now, and a command must still lie in the middle of its first second.
+    take = http.post("/api/takes/file", content=wav(take_of([2], 5))).json()
+    assert take["clip_seconds"] > 1 and take["cuts"][0]["start"] == pytest.approx(1.7, abs=0.03)
 
     # Low enough for a phrase that is merely alike.
     http.patch("/api/settings", json={"thresholds": {NAME: 0.05, "yes": 0.5}}).raise_for_status()
@@ -155,3 +159,19 @@ def test_a_model_that_is_chosen_during_a_lesson_goes_on_running(server):
     server.http.put("/api/model", json={"name": "commands.onnx"}).raise_for_status()
     overview = after_lessons(server)
     assert overview["model"] == "commands.onnx" and "taught.onnx is saved" in overview["job"]["message"]
+
+
+@pytest.mark.parametrize("baud", ["921600", "230400"], ids=["streamed", "clip by clip"])
+def test_a_phrase_is_recorded_through_a_board(tmp_path, baud):
+    soundfile.write(tmp_path / "room.wav", take_of([1, 1.3, 2.05], 3.5), RATE)
+    with serve("--board", "virtual", "--baud", baud, "--virtual-mic", tmp_path / "room.wav") as server:
+        wait_until(lambda: server.status()["board"]["state"] == "connected")
+
+        def take_with_phrase():
+            path = f"/api/takes/{server.http.post('/api/takes', json={'kind': 'phrase'}).json()['id']}"
+            wait_until(lambda: server.http.get(path).json()["state"] != "recording", 60)
+            return server.http.get(path).json()["cuts"] and path
+
+        path = wait_until(take_with_phrase, 120)
+        [sample] = server.http.post(f"{path}/keep", json={"label": PHRASE}).json()
+        assert sample["source"] == "board" and sample["seconds"] == pytest.approx(1.45 + 0.7, abs=0.15)
