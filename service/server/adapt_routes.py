@@ -13,6 +13,7 @@ from service.learn.adaptation.adapting import Options, adapted_from
 from service.learn.adaptation.exports import layer_header, plain_onnx
 from service.learn.adaptation.kept_reports import kept_reports
 from service.learn.adaptation.running import Request, adapt_into_data_folder
+from service.locations import SHIPPED_MODEL
 from service.models.model import load_model, require_graph
 from service.server.dependencies import CurrentWorkbench, Runner
 from service.server.live_routes import Change
@@ -56,7 +57,8 @@ def read_adaptation(workbench: CurrentWorkbench, jobs: Runner) -> dict[str, Any]
     result = next(iter(results), None)
     if job and snapshot:
         result = job.result if snapshot["state"] == "done" else None
-    return {"job": snapshot, "result": result, "results": results, "adapted_from": adapted_from(model)}
+    original = adapted_from(model) or (SHIPPED_MODEL.name if model.spec.phrases else None)
+    return {"job": snapshot, "result": result, "results": results, "adapted_from": original}
 
 
 @router.delete("", status_code=204)

@@ -8,6 +8,7 @@ import { notifyError } from "../core/notices.js";
 import { state } from "../core/state.js";
 
 const DOWNLOADS = { model: "Model", plain: "Plain ONNX", layer: "Layer as C" };
+const threshold = (value) => (value === null ? "–" : String(Number(value.toFixed(3))));
 const tenths = (share) => `${(100 * share).toFixed(1)}%`;
 
 export function comparisonCard() {
@@ -86,7 +87,11 @@ function table({ accuracy, false_alarms: falseAlarms, thresholds, added }) {
     falseAlarms.map((one) => row(`In ${one.in}`, one, -1)),
     head("Threshold, in the model's file"),
     thresholds.map(({ words: names, before, after }) =>
-      cellsRow(words(names), [before ?? "–", after, before === null ? "new" : after > before ? "raised" : ""]),
+      cellsRow(words(names), [
+        threshold(before),
+        threshold(after),
+        before === null ? "new" : after > before ? "raised" : "",
+      ]),
     ),
   );
 }

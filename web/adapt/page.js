@@ -46,7 +46,8 @@ function create() {
     const offered = words.filter(([, count]) => count >= FEWEST_FOR_A_NEW_WORD);
     const scarce = words.length - offered.length;
     const lacking = scarce ? ` Too few to add: ${counted(scarce, "word")} with under ${FEWEST_FOR_A_NEW_WORD}.` : "";
-    const hint = `A new keyword takes about 20 clips.${lacking} Words that you leave out count as unknown.`;
+    const enough = "A new keyword takes about 10 clips on the shipped model, and 20 on others.";
+    const hint = `${enough}${lacking} Words that you leave out count as unknown.`;
     fill(newWords, offered.map(choice), h("p.hint", {}, hint));
   });
 
