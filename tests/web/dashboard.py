@@ -11,6 +11,8 @@ from service.models.saving import save_model
 from service.models.spec import ModelSpec
 
 RATE = 16000
+# A small page draws little, which leaves a loaded machine the time to hear.
+PHONE = {"width": 360, "height": 500}
 # Digital silence, a second of noise, and silence again.
 BURST = np.pad(np.random.default_rng(0).normal(0, 0.1, RATE), RATE // 2).astype(np.float32)
 

@@ -13,12 +13,10 @@ from tests.rigs.server import serve, wait_until
 from tests.rigs.talk import talker
 from tests.rigs.teaching import LESSON_SECONDS, said_in_turns
 from tests.web.collecting import stored
-from tests.web.dashboard import history, panel, scrolls_sideways, type_phrase
+from tests.web.dashboard import PHONE, history, panel, scrolls_sideways, type_phrase
 
 PHRASE = "hello robot"
 TEACH = "Your own phrase"
-# A small page draws little, which leaves a loaded machine the time to hear.
-PHONE = {"width": 360, "height": 500}
 LESSON_MS = LESSON_SECONDS * 1000
 
 

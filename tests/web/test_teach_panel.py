@@ -10,7 +10,7 @@ from tests.rigs.sample_audio import RATE, hiss, take_of, wav
 from tests.rigs.server import serve, wait_until
 from tests.rigs.teaching import LESSON_SECONDS, after_lessons, said_in_turns, upload
 from tests.web.collecting import stored
-from tests.web.dashboard import button, faint_texts, history, panel, scrolls_sideways, type_phrase
+from tests.web.dashboard import PHONE, button, faint_texts, history, panel, scrolls_sideways, type_phrase
 
 NAME, PHRASE = "مرحبا &lt;b; 100%", "hello robot"
 TEACH = "Your own phrase"
@@ -74,7 +74,7 @@ def test_the_prompts_notice_clipping_take_a_recording_back_and_ask_again_after_s
     soundfile.write(tmp_path / "loud.wav", (take_of([1], 2) * 20).clip(-1, 1), RATE)
     with (
         serve("--source", f"file:{tmp_path / 'loud.wav'}", "--loop") as server,
-        visit(browser, server.url, tolerate=[REFUSED]) as page,
+        visit(browser, server.url, tolerate=[REFUSED], viewport=PHONE) as page,
     ):
         type_phrase(page, "ah")
         prompt = panel(page, "Recording")
@@ -92,12 +92,15 @@ def test_the_prompts_notice_clipping_take_a_recording_back_and_ask_again_after_s
 @pytest.mark.parametrize(
     ("arguments", "warning"),
     [
-        (["--model", FIRST_MODEL], "commands-v1.onnx cannot be taught. A phrase is added to commands.onnx"),
-        (["--board", "virtual", "--engine", "board"], "Only the board's own model decides"),
+        (
+            ["--source", "none", "--model", FIRST_MODEL],
+            "commands-v1.onnx cannot be taught. A phrase is added to commands.onnx",
+        ),
+        (["--source", "demo", "--board", "virtual", "--engine", "board"], "Only the board's own model decides"),
     ],
 )
 def test_it_says_what_will_happen_and_refuses_a_name_before_anyone_speaks(browser, arguments, warning):
-    with serve("--source", "demo", *arguments) as server, visit(browser, server.url, tolerate=[REFUSED]) as page:
+    with serve(*arguments) as server, visit(browser, server.url, tolerate=[REFUSED], viewport=PHONE) as page:
         expect(panel(page, TEACH)).to_contain_text(warning)
         type_phrase(page, "Stop")
         expect(panel(page, TEACH)).to_contain_text("is not a new keyword")
