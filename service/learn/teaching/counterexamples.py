@@ -15,6 +15,7 @@ from service.errors import DatasetError
 from service.learn.teaching.everyday import Everyday
 from service.learn.teaching.hearing import Hearing
 from service.learn.teaching.lesson import Lesson
+from service.learn.teaching.likeness import Likeness
 from service.learn.teaching.network import Backbone
 from service.learn.teaching.recordings import RATE, read_recordings
 from service.learn.teaching.regression import Pool
@@ -43,6 +44,7 @@ class Counterexamples:
         self.others = read_recordings(lesson.others[-_MOST_OTHERS:], self.unusable, spoken=False)
         self.usual = backbone.rows(everyday.scenes[:_USUAL_FRAMES])
         """A sample of rows."""
+        self.likeness = Likeness(self.usual)
         self.some_talk = everyday.talk[:_SOME_TALK_FRAMES]
         self.phrases: dict[str, Float32] = {}
         """Features in which each of the model's phrases is said."""

@@ -47,7 +47,7 @@ class Everyday:
 
 def _packed(steps: Float32) -> NDArray[np.int8]:
     """Each column's changes from frame to frame, which compress well. They wrap, and their sums wrap back."""
-    return np.diff(steps.T.round().clip(-128, 127).astype(np.int8), prepend=np.int8(0))
+    return np.diff(steps.T.round().clip(-128, 127).astype(np.int16), prepend=0).astype(np.int8)
 
 
 def _unpacked(changes: NDArray[np.int8]) -> Float32:

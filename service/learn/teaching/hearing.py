@@ -17,6 +17,8 @@ _ROOMS_FOR_A_VOICE = 3
 _SHARE_WITH_ECHO = 0.35
 _TEMPO_SPREAD = 0.08
 _QUIET_LEVEL_DB, _QUIET_FLOOR_DB = -26, -60
+_SHARE_TALKING_ON = 0.2
+_PAUSE_SECONDS = (0, 0.25)
 _SHARE_IN_OWN_NOISE = 0.2
 _OWN_NOISE_RANGE_DB = 15
 
@@ -42,10 +44,18 @@ class Hearing:
     def quiet_scenes(self, stretches: Sequence[Float32]) -> Float32:
         return np.stack([self.in_quiet(self._middle(stretch)) for stretch in stretches])
 
-    def scenes(self, stretches: Sequence[Float32], voices: int) -> Float32:
-        """Features [stretches x copies, SCENE_FRAMES, coefficients], with each stretch's copies together."""
+    def scenes(self, stretches: Sequence[Float32], voices: int, seconds: float | None = None) -> Float32:
+        """Features [stretches x copies, SCENE_FRAMES, coefficients], with each stretch's copies together.
+
+        Given how many `seconds` the speech lasts, some copies talk on after it, as in "computer, lights on".
+        """
         said = [self._said_again(stretch) for stretch in stretches for _ in range(voices)]
         speech = np.stack([self._retimed(energies) for energies in said for _ in range(_ROOMS_FOR_A_VOICE)])
+        if seconds is not None:
+            going_on = np.flatnonzero(self._rng.random(len(speech)) < _SHARE_TALKING_ON)
+            after = seconds / 2 + self._rng.uniform(*_PAUSE_SECONDS, (len(going_on), 1, 1))
+            times = (np.arange(SCENE_FRAMES) - SCENE_FRAMES / 2) * self.frame_step / self._front_end.config.sample_rate
+            speech[going_on] += self._rooms.talk(len(going_on), SCENE_FRAMES) * (times[:, None] > after)
         if self._noise is not None:
             for scene in np.flatnonzero(self._rng.random(len(speech)) < _SHARE_IN_OWN_NOISE):
                 frames = looped(np.arange(len(self._noise)), int(self._rng.integers(len(self._noise))), SCENE_FRAMES)

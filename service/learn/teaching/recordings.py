@@ -14,13 +14,14 @@ from service.audio.files import read_audio
 from service.audio.mixing import active_level
 from service.audio.utterances import Span, find_phrases
 from service.learn.teaching.hearing import STRETCH_SECONDS, Hearing
+from service.learn.teaching.likeness import Likeness, rows_spanned
 from service.learn.teaching.network import Backbone
 
 RATE = 16_000
 _SECONDS_READ = 20
 _STRETCH = STRETCH_SECONDS * RATE
 _ROUNDS = 3
-_LEAST_LIKENESS = 0.55
+_LEAST_LIKENESS = 0.6
 
 
 @dataclass(frozen=True)
@@ -69,20 +70,15 @@ def read_recordings(paths: Sequence[Path], unusable: list[Unreadable], *, spoken
     return recordings
 
 
-def line_up(recordings: Sequence[Recording], backbone: Backbone, hearing: Hearing, usual: Float32) -> LinedUp:
-    """Each recording slides to where it is most like the rest, which also passes over a cough or a door.
-
-    `usual` is a sample of the backbone's rows, by which their channels are made comparable.
-    """
+def line_up(recordings: Sequence[Recording], backbone: Backbone, hearing: Hearing, measure: Likeness) -> LinedUp:
+    """Each recording slides to where it is most like the rest, which also passes over a cough or a door."""
     seconds = float(np.median([_length(one.utterances[0]) for one in recordings])) / RATE
     hop = backbone.hop * hearing.frame_step
-    height = max(1, round(min(seconds, 1.5) * RATE / hop) - 8)
+    height = rows_spanned(seconds)
     margin = (backbone.frames(height) + 1) * hearing.frame_step // 2
-    variances, axes = np.linalg.eigh(np.cov(usual, rowvar=False))
-    whitening = (axes / np.sqrt(variances + variances.mean())).astype(np.float32)
     choices = []
     for recording in recordings:
-        rows = (backbone.rows(hearing.in_quiet(np.pad(recording.audio, margin))) - usual.mean(axis=0)) @ whitening
+        rows = measure.comparable(backbone.rows(hearing.in_quiet(np.pad(recording.audio, margin))))
         windows = sliding_window_view(rows, height, axis=0).reshape(len(rows) - height + 1, -1)
         middles = np.arange(len(windows)) * hop
         is_speech = np.any([(span.start <= middles) & (middles <= span.stop) for span in recording.utterances], axis=0)
@@ -102,7 +98,7 @@ def line_up(recordings: Sequence[Recording], backbone: Backbone, hearing: Hearin
         said = min(recording.utterances, key=lambda span: max(span.start - place * hop, place * hop - span.stop))
         stretches.append(recording.stretch((place - drift) * hop) / _level(recording.audio, said))
         lengths.append(_length(said))
-    return LinedUp(stretches, float(np.median(lengths)) / RATE, (likeness / np.median(likeness)).tolist())
+    return LinedUp(stretches, float(np.median(lengths)) / RATE, np.divide(likeness, np.median(likeness)).tolist())
 
 
 def _utterances(audio: Float32) -> list[Span]:

@@ -12,8 +12,11 @@ from frontend_dsp.arrays import Float32, Float64
 ROWS_BETWEEN_TAPS = 2
 FOLDS = 3
 _RIDGE = 3e-3
-# A phrase counts as said for this many rows either way, so that its score stays up for the detector's average.
-_PLATEAU = 2
+_WHITENING = 0.2
+# Of a whitened row; the ridge is relative to it.
+_ROW_VARIANCE = 32
+# A phrase counts as said a little early and late too, so that its score stays up for the detector's average.
+_SHIFTS = np.array([-2, 0, 2])
 _MINING_ROUNDS = 3
 _ITERATIONS = 25
 _HARD_WINDOWS = 1500
@@ -65,7 +68,7 @@ class Regression:
         """`usual` is a sample of rows. Their channels are partly whitened, since the faint ones matter too."""
         variances, axes = np.linalg.eigh(np.cov(usual, rowvar=False))
         gains = (variances + 1e-2 * variances.mean()) ** -_WHITENING
-        self._whitening = (axes * gains / np.sqrt(variances @ gains**2 / 32)).astype(np.float32)
+        self._whitening = (axes * gains / np.sqrt(variances @ gains**2 / _ROW_VARIANCE)).astype(np.float32)
         self._mean, self._offsets = usual.mean(axis=0), np.arange(taps) * ROWS_BETWEEN_TAPS
         self._pools = [pool for pool in pools if len(pool.rows) > self._offsets[-1]]
         self._rng = np.random.default_rng(seed)
@@ -73,7 +76,7 @@ class Regression:
     def fit(self, scenes: Float32, folds: Places) -> tuple[Template, list[Template]]:
         """For rows [n, rows, channels] centred on the phrase: a template, and one that never saw each fold."""
         first = (scenes.shape[1] - self._offsets[-1] - 1) // 2
-        shifts = first + np.arange(-_PLATEAU, _PLATEAU + 1, _SHIFT_STEP)
+        shifts = first + _SHIFTS
         said = self._whitened(scenes)[:, shifts[:, None] + self._offsets].reshape(len(scenes) * len(shifts), -1)
         counts = [len(pool.rows) - int(self._offsets[-1]) for pool in self._pools]
         hard = [np.zeros(0, np.intp) for _ in self._pools]
@@ -90,7 +93,7 @@ class Regression:
                     inputs.append(windows.reshape(len(places), said.shape[1]))
                     weights.append(np.full(len(places), -pool.weight * share))
                     groups.append(fold_of(places, count))
-            table, signed, group = map(np.concatenate, (inputs, weights, groups))
+            table, signed, group = np.concatenate(inputs), np.concatenate(weights), np.concatenate(groups)
             numbers = _solved(table, signed, numbers)
         scale = FOLDS / (FOLDS - 1)
         blind = [_solved(table[group != fold], signed[group != fold] * scale, numbers) for fold in range(FOLDS)]
@@ -102,10 +105,6 @@ class Regression:
     def _template(self, numbers: Float64) -> Template:
         weights = numbers[:-1].reshape(len(self._offsets), -1).astype(np.float32) @ self._whitening.T
         return Template(weights, float(_BIAS_GAIN * numbers[-1] - (weights @ self._mean).sum()))
-
-
-_WHITENING = 0.2
-_SHIFT_STEP = 2
 
 
 def _solved(inputs: Float32, signed_weights: Float64, start: Float64) -> Float64:

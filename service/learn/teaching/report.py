@@ -14,7 +14,7 @@ from service.measure.evaluation.intervals import share_interval
 from service.models.labels import is_keyword
 from service.models.model import Model
 
-_SHORTEST_SECONDS = 0.45
+_SHORTEST_SECONDS = 0.5
 # A phrase's measured length takes in a little silence, and the room's echo.
 _MARGIN_SECONDS = 0.15
 _LEAST_CAUGHT = 0.75
@@ -106,10 +106,10 @@ def _caveats(one: Learnt) -> Iterator[str]:
         )
     if one.look_alikes_per_hour > _MOST_LOOK_ALIKES:
         yield (
-            f"{name} is too like ordinary talk: to keep false alarms down, it will often be missed; "
-            "choose a longer or rarer phrase"
+            f"{name} is too like ordinary talk, with {one.look_alikes_per_hour:.1f} look-alikes an hour; "
+            "expect misses or false alarms, or choose a longer or rarer phrase"
         )
-    elif one.caught["quiet"] < _LEAST_CAUGHT:
+    if one.caught["quiet"] < _LEAST_CAUGHT:
         yield (
             f"only {one.caught['quiet']:.0%} of the recordings of {name} were caught when left out in turn; "
             "check that each holds the phrase, and record more"

@@ -38,13 +38,17 @@ class Rooms:
         under = self._under("noise", count, frames, *_NOISE_DB) * (rng.random((count, 1, 1)) < 0.9)
         draws = rng.random(count)
         for kind, (share, nearest_db, furthest_db) in _UNDER.items():
-            chosen = (draws >= 0) & (draws < share)
-            under[chosen] += self._under(kind, int(chosen.sum()), frames, nearest_db, furthest_db)
+            chosen = np.flatnonzero((draws >= 0) & (draws < share))
+            under[chosen] += self._under(kind, len(chosen), frames, nearest_db, furthest_db)
             draws -= share
         power, phases = speech + under, self._cuts(self._phases, count, frames)
         power = np.maximum(power + phases * np.sqrt(speech * under), np.float32(0.1) * power)
         level_db = np.where(rng.random(count) < 0.6, rng.normal(-24, 5, count), rng.uniform(-52, -12, count))
         return self._front_end.finish(power * self._augmenter.microphone_colours(count, bands) * _gains(level_db))
+
+    def talk(self, count: int, frames: int) -> Float32:
+        """Band energies of about the speech's own level."""
+        return self._under("neighbour", count, frames, 0, 6)
 
     def _under(self, kind: str, count: int, frames: int, nearest_db: float, furthest_db: float) -> Float32:
         gains = _gains(-self._rng.uniform(nearest_db, furthest_db, count))

@@ -12,20 +12,18 @@ from service.errors import DatasetError
 from service.learn.teaching.counterexamples import Counterexamples
 from service.learn.teaching.firing import ROWS_AN_HOUR, SHARPNESS, Firing, passed_by
 from service.learn.teaching.lesson import ENOUGH_RECORDINGS, FEWEST_RECORDINGS, Lesson
-from service.learn.teaching.recordings import RATE, line_up, read_recordings
+from service.learn.teaching.likeness import rows_spanned
+from service.learn.teaching.near_misses import near_misses
+from service.learn.teaching.recordings import line_up, read_recordings
 from service.learn.teaching.regression import FOLDS, ROWS_BETWEEN_TAPS, Pool, Regression, Template, fold_of
-from service.models.spec import DECISION_SECONDS
 
 _MOST_RECORDINGS = 60
 _VOICES = 160
-# A row hears this much of the phrase to either side, so the taps need not reach its ends.
-_HEARD_AROUND_SECONDS = 0.3
 _FEWEST_TAPS, _MOST_TAPS = 7, 12
 # Scenes are words said alone, one after another: hundreds of times what an hour in a room holds.
-_SCENE_ALLOWANCE = 12
+_SCENE_ALLOWANCE = 16
 _NEAR_MISS_WEIGHT = 1.0
-_NEAR_MISS_VOICES = 40
-_PART_SHARE = 0.45
+_NEAR_MISS_SOURCES, _NEAR_MISS_VOICES = 12, 70
 _KEPT_EXAMPLES = 8
 
 
@@ -40,22 +38,15 @@ class Voice:
             raise DatasetError(
                 f'"{phrase}" has {len(recordings)} usable clips; record about {ENOUGH_RECORDINGS}{problem}'
             )
-        lined = line_up(recordings, against.backbone, against.hearing, against.usual)
-        self.seconds, self.likeness = lined.seconds, lined.likeness
+        lined = line_up(recordings, against.backbone, against.hearing, against.likeness)
+        self.seconds = lined.seconds
         self.unlike = [recordings[index].path for index in lined.unlike]
         self.left_out = lined.unlike if len(recordings) - len(lined.unlike) >= FEWEST_RECORDINGS else []
         self.stretches = [stretch for index, stretch in enumerate(lined.stretches) if index not in self.left_out]
         self.quiet = against.hearing.quiet_scenes(self.stretches)
-        self.noisy = against.hearing.scenes(self.stretches, -(-_VOICES // len(self.stretches)))
+        self.noisy = against.hearing.scenes(self.stretches, -(-_VOICES // len(self.stretches)), self.seconds)
         self.examples = np.concatenate([*self.quiet[:3], *self.noisy[:: len(self.noisy) // _KEPT_EXAMPLES]])
         """Features [frames, coefficients] in which it is said a few times."""
-
-    def near_misses(self) -> list[Float32]:
-        """The same voice and microphone saying something else: the phrase backwards, and each end of it alone."""
-        length = len(self.stretches[0])
-        cut = (np.arange(length, dtype=np.float32) - length / 2) / RATE + (0.5 - _PART_SHARE) * self.seconds
-        beginning = (-cut / 0.03).clip(0, 1)
-        return [one for said in self.stretches for one in (said[::-1], said * beginning, said * beginning[::-1])]
 
 
 @dataclass(frozen=True)
@@ -69,17 +60,20 @@ class Learnt:
     false_alarms_per_hour: float
     talk_hours: float
     look_alikes_per_hour: float
-    """Moments of talk that score as the phrase itself usually does in noise."""
 
 
 def learn(voice: Voice, against: Counterexamples, firing: Firing, lesson: Lesson) -> Learnt:
     backbone, hearing, count = against.backbone, against.hearing, len(voice.stretches)
     noisy, quiet = backbone.rows_of_each(voice.noisy), backbone.rows_of_each(voice.quiet)
     folds = fold_of(np.arange(count), count)
-    misses = voice.near_misses()
+    misses = list(
+        near_misses(
+            voice.stretches[:: -(-count // _NEAR_MISS_SOURCES)], voice.seconds, np.random.default_rng(lesson.seed)
+        )
+    )
     near = hearing.scenes(misses, -(-_NEAR_MISS_VOICES // len(misses)))
     pools = [*against.pools(voice.phrase), Pool(backbone.rows_of_all(near), _NEAR_MISS_WEIGHT)]
-    taps = round((voice.seconds - _HEARD_AROUND_SECONDS) / DECISION_SECONDS / ROWS_BETWEEN_TAPS) + 1
+    taps = rows_spanned(voice.seconds) // ROWS_BETWEEN_TAPS + 1
     regression = Regression(against.usual, pools, min(max(taps, _FEWEST_TAPS), _MOST_TAPS), lesson.seed)
     template, blind = regression.fit(noisy, folds.repeat(len(noisy) // count))
 
@@ -93,6 +87,7 @@ def learn(voice: Voice, against: Counterexamples, firing: Firing, lesson: Lesson
     reached = {
         room: _unheard_heights(blind, rows, folds, firing) for room, rows in (("quiet", quiet), ("noise", noisy))
     }
+    look_alikes = sum(against.likeness.look_alikes(quiet.mean(axis=0), voice.seconds, rows) for rows in against.talk)
     return Learnt(
         voice,
         weights=template.for_every_row() * np.float32(SHARPNESS),
@@ -100,7 +95,7 @@ def learn(voice: Voice, against: Counterexamples, firing: Firing, lesson: Lesson
         caught={room: float(np.mean(heights >= height)) for room, heights in reached.items()},
         false_alarms_per_hour=float(np.sum(talk >= height)) / hours,
         talk_hours=hours,
-        look_alikes_per_hour=float(np.sum(talk >= np.median(reached["noise"]))) / hours,
+        look_alikes_per_hour=look_alikes / hours,
     )
 
 

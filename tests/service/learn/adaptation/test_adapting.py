@@ -13,7 +13,7 @@ from service.detection.listener import detect
 from service.errors import DatasetError
 from service.learn.adaptation.audio_split import gather
 from service.learn.adaptation.judging import Judge
-from service.locations import SHIPPED_MODEL
+from service.locations import FIRST_MODEL, SHIPPED_MODEL
 from service.models.last_layer import Layer, SplitModel
 from service.models.model import load_model
 from tests.rigs.adapting import RATE, buzz, warble, write_samples
@@ -52,10 +52,10 @@ def test_the_collected_samples_teach_the_noise_without_forgetting_the_quiet(tmp_
 
 
 @pytest.mark.slow
-def test_a_new_word_is_learnt_from_its_clips_alone(tmp_path):
+def test_another_model_learns_a_new_word_from_its_clips_alone(tmp_path):
     write_samples(tmp_path / "all", noise=False, warbles=20)
     shutil.move(tmp_path / "all" / "warble", tmp_path / "only" / "Warble")
-    run = kwscope("adapt", tmp_path / "only", "--add", "warble", "-o", tmp_path / "new.onnx")
+    run = kwscope("adapt", tmp_path / "only", "--add", "warble", "--model", FIRST_MODEL, "-o", tmp_path / "new.onnx")
     assert re.search(r"Warble in quiet +4 clips +0.0% +100.0%", run.stdout)
     assert "known words were not measured" in run.stderr
     assert "no held-out accuracy rose" not in run.stderr
@@ -64,7 +64,7 @@ def test_a_new_word_is_learnt_from_its_clips_alone(tmp_path):
     stream = np.concatenate([read_audio(DEMO, RATE), np.pad(warble(100), RATE)])
     events = heard(adapted, stream)
     assert events[:10] == DEMO_WORDS and "Warble" in events[10:]
-    assert np.allclose(SplitModel(adapted).layer.bias[:12], SplitModel(SHIPPED).layer.bias)
+    assert np.allclose(SplitModel(adapted).layer.bias[:12], SplitModel(load_model(FIRST_MODEL)).layer.bias)
 
 
 @pytest.mark.slow

@@ -79,6 +79,11 @@ def test_a_part_of_a_phrase_or_another_in_the_same_voice_does_not_fire(lesson, s
     assert not {"kiosk", LONG_NAME} & set(says(lesson[2], said))
 
 
+def test_a_phrase_fires_though_its_speaker_talks_on(lesson):
+    said = np.pad(saying(f"{PHRASE}, what time is it", 25), RATE)
+    assert heard(lesson[2], said + hiss(len(said) / RATE, level=0.001)) == ["kiosk"]
+
+
 def test_talk_does_not_fire(lesson):
     assert not {"kiosk", LONG_NAME} & set(heard(lesson[2], np.concatenate([talker(index) for index in range(4)])))
 
@@ -122,20 +127,23 @@ def test_phrases_and_commands_are_taken_out_with_no_recordings(lesson, tmp_path)
 
 def test_a_false_alarm_is_taught_away_and_the_other_phrase_is_untouched(lesson, tmp_path):
     folder, _, model = lesson
-    alarms = record(tmp_path / "alarms", "a key ask", 3)
-    assert "kiosk" in says(model, "a key ask")
+    alarms = record(tmp_path / "alarms", "hey keyboard", 3)
+    assert "kiosk" in says(model, "hey keyboard")
     takes = sorted((folder / "clips/kiosk").glob("take*"))
     again = teach(model, Lesson({"kiosk": takes}, others=alarms), "again").model
     assert again.spec.phrases == (LONG_NAME, "kiosk")
-    assert "kiosk" not in says(again, "a key ask") and says(again, PHRASE) == ["kiosk"] * 3
+    assert "kiosk" not in says(again, "hey keyboard") and says(again, PHRASE) == ["kiosk"] * 3
     audio = said_in_turns(LONG_PHRASE, [30])
     assert [e.time for e in detect(again, [audio], RATE)] == [e.time for e in detect(model, [audio], RATE)]
 
 
-def test_short_and_everyday_phrases_draw_warnings(tmp_path):
-    add = {name: record(tmp_path / name, name, 5) for name in ("it", "in the")}
-    caveats = "\n".join(teach(SHIPPED, Lesson(add), "poor").report["caveats"])
-    assert '"it" lasts only' in caveats and '"in the" is too like ordinary talk' in caveats
+def test_a_short_phrase_and_one_that_talk_is_full_of_draw_warnings(tmp_path):
+    add = {name: record(tmp_path / name, name, 5) for name in ("it", "good morning")}
+    soundfile.write(
+        tmp_path / "talk.wav", np.concatenate([talker(0), said_in_turns("good morning", range(8, 16))]), RATE
+    )
+    caveats = "\n".join(teach(SHIPPED, Lesson(add, talk=[tmp_path / "talk.wav"]), "poor").report["caveats"])
+    assert '"it" lasts only' in caveats and '"good morning" is too like ordinary talk' in caveats
     assert '"it" has 5 usable clips; record about 10' in caveats
 
 
