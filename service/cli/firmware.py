@@ -55,8 +55,8 @@ def firmware(
     from service.firmware.arduino import ARDUINO_STEPS
     from service.firmware.boards import misfit_warning
     from service.firmware.budget import spotter_costs
+    from service.firmware.int8.reading import require_int8
     from service.firmware.odda import odda_warnings
-    from service.firmware.sources import require_int8
     from service.models.model import require_graph
 
     shipped = SHIPPED_INT8_MODEL if int8 or target == TargetName.arduino else None

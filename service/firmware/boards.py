@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 from service.firmware.budget import Core, Costs
-from service.firmware.int8.reading import is_int8
-from service.firmware.sources import how_to_quantise
+from service.firmware.int8.reading import HOW_TO_QUANTISE, is_int8
+from service.locations import SHIPPED_MODEL
 from service.models.keyword_model import KeywordModel
+from service.models.model import load_model
 
 CYCLES_AN_INSTRUCTION = 2
 """Loads, branches and waiting for flash take more than one. It is an allowance, not a measurement."""
@@ -67,7 +68,12 @@ def misfit_warning(model: KeywordModel, costs: dict[Core, Costs], target: str) -
     misfits = [f"{board.name} ({lacks})" for board in TARGET_BOARDS[target] if (lacks := board.lacks_in_words(costs))]
     if not misfits:
         return None
-    advice = "take a faster board or a smaller model"
-    if not is_int8(model):
-        advice = f"an int8 model costs far less: --int8 gives the shipped one, or {how_to_quantise(model)}"
-    return f"{model.name} does not fit the {' or the '.join(misfits)}; {advice}"
+    return f"{model.name} does not fit the {' or the '.join(misfits)}; {_advice(model)}"
+
+
+def _advice(model: KeywordModel) -> str:
+    if is_int8(model):
+        return "take a faster board or a smaller model"
+    if model.digest == load_model(SHIPPED_MODEL).digest:
+        return "for those boards use --int8, which writes the same model quantised"
+    return f"it costs far less in int8, so {HOW_TO_QUANTISE}"

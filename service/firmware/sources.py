@@ -1,6 +1,5 @@
 """The C that a model needs on any board: the sources that suit it, and the headers that are written for it."""
 
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +20,7 @@ from service.models.int8.network import Int8Network
 from service.models.keyword_model import KeywordModel
 from service.models.model import Model, require_graph
 from service.models.spec import ModelSpec
+from service.models.tflite.model import LiteModel
 from service.models.windowed import WindowedModel, require_front_end
 
 SOURCES = Path(mcu_bridge.__file__).parent / "firmware"
@@ -38,17 +38,6 @@ def model_id(model: KeywordModel) -> str:
     return model.digest[:16]
 
 
-def require_int8(model: KeywordModel) -> None:
-    if not is_int8(model):
-        raise FirmwareError(f"{model.name} is not an int8 model that judges a window; {how_to_quantise(model)}")
-
-
-def how_to_quantise(model: KeywordModel) -> str:
-    if isinstance(model, Model):
-        return f"make one with: kwscope model quantize {shlex.quote(model.name)} DATASET -o int8.onnx"
-    return "convert it again with int8 operators, for a window of features"
-
-
 def source_files(patterns: list[str]) -> dict[str, bytes]:
     """The shipped files that match, by their paths with forward slashes."""
     paths = [path for pattern in patterns for path in sorted(SOURCES.glob(pattern)) if path.name[0] != "."]
@@ -64,6 +53,11 @@ def portable_files(model: KeywordModel) -> dict[str, bytes]:
     """All but the ports. Base names are unique and are included bare, so the files may also lie in one folder."""
     if is_int8(model):
         patterns, generated = _int8_parts(require_front_end(model, "making firmware"))
+    elif isinstance(model, LiteModel):
+        raise FirmwareError(
+            f"{model.name} is a float TensorFlow Lite model, and float firmware needs an ONNX graph; "
+            "export it as ONNX, or convert it again with int8 operators"
+        )
     else:
         patterns, generated = _float_parts(require_graph(model, "making firmware"))
     return source_files(_ALWAYS + patterns) | {name: text.encode() for name, text in generated.items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from frontend_dsp.arrays import Float32
 from service.errors import ModelError
-from service.firmware.int8.reading import int8_network, is_int8
+from service.firmware.int8.reading import int8_network
 from service.models.int8.network import Int8Network
 from service.models.keyword_model import KeywordModel
 from service.models.model import Model, require_graph
@@ -23,11 +23,6 @@ _LARGEST_SHIFT = 0.15
 def exporting(model: KeywordModel, target: str) -> Iterator[tuple[Model | LiteModel, Int8Network]]:
     """The model and its layers. What goes wrong with "it" in the block is said of the model."""
     windowed = model if isinstance(model, LiteModel) else require_graph(model, "exporting")
-    if isinstance(windowed, Model) and not is_int8(windowed):
-        raise ModelError(
-            f"{model.name} is a float model, and {target} takes an int8 one. Quantise it first, with "
-            f"'kwscope model quantize {model.name} DATASET -o int8.onnx', and export int8.onnx"
-        )
     network = int8_network(windowed)
     try:
         yield windowed, network

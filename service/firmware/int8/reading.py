@@ -26,6 +26,7 @@ from service.models.tflite.flatbuffer import count_weights, names_of, unpacked
 from service.models.tflite.model import LiteModel
 from service.models.windowed import WindowedModel
 
+HOW_TO_QUANTISE = "quantise it with: kwscope model quantize MODEL DATASET -o int8.onnx"
 _INTEGER_OPERATORS = ("QuantizeLinear", "DequantizeLinear", "QLinear", "QGemm", "DynamicQuantize")
 _MOST_SOFTMAX_CLASSES = 4095
 
@@ -48,15 +49,20 @@ def is_int8(model: KeywordModel) -> bool:
     return False
 
 
-def int8_network(model: KeywordModel) -> Int8Network:
+def require_int8(model: KeywordModel) -> Model | LiteModel:
     if not isinstance(model, Model | LiteModel):
         raise FirmwareError(
             f"{model.name} takes raw audio or keeps state, but the int8 kernels judge a window of features; "
             "use such an export of the model, or run it with your own interpreter behind the link"
         )
     if not is_int8(model):
-        fix = "run kwscope model quantize on it" if isinstance(model, Model) else "convert it again with int8 operators"
+        fix = HOW_TO_QUANTISE if isinstance(model, Model) else "convert it again with int8 operators"
         raise FirmwareError(f"{model.name} is not an int8 model; {fix}")
+    return model
+
+
+def int8_network(model: KeywordModel) -> Int8Network:
+    model = require_int8(model)
     if (weights := _count_weights(model)) > MAX_WEIGHTS:
         raise FirmwareError(f"{model.name} has {weights:,} weights, over the limit of {MAX_WEIGHTS:,} for firmware")
     spec = model.spec

@@ -134,9 +134,14 @@ def test_the_command_says_which_boards_fit_and_warns_of_its_targets(tmp_path):
     assert (lacks["Arduino Nano 33 BLE"], lacks["Arduino Nano 33 IoT"]) == (["speed"], ["speed", "RAM", "flash"])
 
 
+@pytest.mark.parametrize(("flags", "advice"), [([], "--int8"), (["--model", "commands-v1"], "model quantize")])
+def test_a_float_model_that_does_not_fit_gets_the_one_advice_that_applies(tmp_path, flags, advice):
+    assert re.findall("--int8|model quantize", kwscope("firmware", tmp_path, *flags).stderr) == [advice]
+
+
 def test_int8_with_a_float_model_says_how_to_quantise(tmp_path):
     refused = kwscope("firmware", tmp_path / "new", "--int8", "--model", SHIPPED_MODEL, status=2)
-    assert "kwscope model quantize commands.onnx DATASET -o" in refused.stderr
+    assert "kwscope model quantize MODEL DATASET -o" in refused.stderr
     assert not (tmp_path / "new").exists()
 
 

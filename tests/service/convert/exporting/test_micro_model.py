@@ -141,7 +141,7 @@ def test_limits_gathers_and_endings_that_have_no_fused_form():
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        ([SHIPPED_MODEL, "--format", "tflite", "-o", "m.tflite"], "kwscope model quantize commands.onnx DATASET"),
+        ([SHIPPED_MODEL, "--format", "tflite", "-o", "m.tflite"], "kwscope model quantize MODEL DATASET"),
         (["--format", "tflite", "-o", "m.onnx"], "write it as m.tflite"),
         (["--format", "tflite", "--pulp", "-o", "m.tflite"], "only one"),
     ],

@@ -106,7 +106,7 @@ def test_an_operator_that_the_kernels_lack_is_refused_by_name():
 
 def test_a_float_model_is_refused():
     assert not is_int8(small_model())
-    with pytest.raises(FirmwareError, match="not an int8 model; run kwscope model quantize on it"):
+    with pytest.raises(FirmwareError, match="not an int8 model; quantise it with: kwscope model quantize"):
         int8_network(small_model())
 
 
