@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from frontend_dsp import KwscopeError
-from service.cli.options import DatasetArgument, JsonFlag, ProviderOption, finite, named_model, open_config, open_model
+from service.cli.options import (
+    ConfigOption,
+    DatasetArgument,
+    JsonFlag,
+    LabelsOption,
+    ProviderOption,
+    finite,
+    named_model,
+    open_config,
+    open_model,
+)
 from service.cli.profile import profile
 from service.cli.quantize import quantize
 from service.cli.terminal import EXIT_CHECK_FAILED, print_json, print_table, say, tell, warn
@@ -223,6 +233,8 @@ def export(
         ExportFormat | None,
         typer.Option("--format", help="An int8 model for TensorFlow Lite Micro, or for DORY and GAP9's cluster."),
     ] = None,
+    config: ConfigOption = None,
+    labels: LabelsOption = None,
 ) -> None:
     """Write a model for other programs: TensorFlow Lite Micro, ETH's GAP9 tools, or any that has only raw audio."""
     from service.convert.exporting.pulp_model import export_pulp_model, pulp_frames
@@ -233,11 +245,14 @@ def export(
         raise KwscopeError(
             "give --with-frontend or --pulp or --format, and only one; otherwise the model file is plain ONNX already"
         )
-    if toolchain:
-        (_export_tflite if toolchain == ExportFormat.tflite else _export_dory)(model or SHIPPED_INT8_MODEL, output)
+    if toolchain == ExportFormat.dory:
+        _export_dory(open_model(model or SHIPPED_INT8_MODEL, config, labels), output)
         return
-    check_writable(output, inputs=[model])
-    loaded = require_graph(open_model(model), "exporting")
+    check_writable(output, inputs=[model, config, labels])
+    if toolchain == ExportFormat.tflite:
+        _export_tflite(open_model(model or SHIPPED_INT8_MODEL, config, labels), output)
+        return
+    loaded = require_graph(open_model(model, config, labels), "exporting")
     if pulp:
         write_file(output, export_pulp_model(loaded))
         shape = f"[n, 1, {pulp_frames(loaded)}, {loaded.spec.frontend.n_features}]"
@@ -250,13 +265,12 @@ def export(
     )
 
 
-def _export_tflite(source: Path, output: Path) -> None:
+def _export_tflite(model: "KeywordModel", output: Path) -> None:
     from service.convert.exporting.int8_models import input_formula
     from service.convert.exporting.micro_model import export_micro_model, resolver_calls
     from service.models.saving import check_name
 
-    check_writable(output, inputs=[source])
-    exported = export_micro_model(open_model(source))
+    exported = export_micro_model(model)
     check_name(output, exported.data)
     write_file(output, exported.data)
     spec, calls = exported.spec, resolver_calls(exported.data)
@@ -269,13 +283,13 @@ def _export_tflite(source: Path, output: Path) -> None:
         say(f"  resolver.{call}();")
 
 
-def _export_dory(source: Path, output: Path) -> None:
+def _export_dory(model: "KeywordModel", output: Path) -> None:
     from service.convert.exporting.dory.folder import CONFIG_FILE, HEADER_FILE, dory_files
     from service.convert.exporting.int8_models import input_formula
     from service.samples.archive import check_destination, write_archive
 
     check_destination(output)
-    files, spec = dory_files(open_model(source))
+    files, spec = dory_files(model)
     write_archive(output, files.items())
     say(f"Wrote {output}: the integer graph, DORY's config and each layer's reference output")
     shape = [spec.frames, spec.frontend.n_features]

@@ -99,6 +99,16 @@ def test_it_travels_to_a_child_process(folder):
     assert pickle.loads(pickle.dumps(model)).score_clips(tone("high")[None]).argmax() == 2
 
 
-@pytest.mark.parametrize("command", ["firmware out -m m.tflite", "adapt clips -m m.tflite"])
-def test_a_job_that_edits_the_graph_says_that_it_needs_onnx(folder, command):
-    assert "needs an ONNX graph" in kwscope(*command.split(), status=2, cwd=folder).stderr
+def test_it_becomes_firmware_and_an_export_whether_imported_or_plain(folder):
+    assert "int8/kws_int8.c" in answer(folder, "firmware", "board", "-m", "m.tflite")["written"]
+    kwscope("model", "export", "plain.tflite", *DESCRIBE, "--format", "tflite", "-o", "micro.tflite", cwd=folder)
+    assert [event["label"] for event in detected(folder, "-m", "micro.tflite")] == ["low", "high"]
+
+
+def test_in_float_it_is_told_both_ways_to_firmware(folder):
+    refused = kwscope("firmware", "out", "-m", "float.tflite", *DESCRIBE, status=2, cwd=folder)
+    assert "export it as ONNX, or convert it again with int8 operators" in refused.stderr
+
+
+def test_a_job_that_edits_the_graph_says_that_it_needs_onnx(folder):
+    assert "needs an ONNX graph" in kwscope("adapt", "clips", "-m", "m.tflite", status=2, cwd=folder).stderr
