@@ -79,6 +79,9 @@ def test_the_prompts_notice_clipping_take_a_recording_back_and_ask_again_after_s
         type_phrase(page, "ah")
         prompt = panel(page, "Recording")
         expect(prompt).to_contain_text("The last one clipped")
+        # It goes on in the presenter view.
+        page.keyboard.press("p")
+        expect(panel(page, "Source")).to_be_hidden()
         page.keyboard.press("Backspace")
         wait_until(lambda: len(stored(server, deleted=True)) == 1)
         server.http.post("/api/source/file", content=wav(hiss(120))).raise_for_status()

@@ -34,7 +34,7 @@ export function prompterPanel() {
   const whilePrompting = { page: "live", when: isPrompting };
   addShortcut({ keys: ["Backspace"], description: "Redo the last take", run: () => session.redo(), ...whilePrompting });
   addShortcut({ keys: ["Escape"], description: "Stop recording", run: () => session.stop(), ...whilePrompting });
-  on("page", () => session?.stop());
+  on("page", (path) => path === "live" || session?.stop());
   on("teaching", showLesson);
   return singlePress(stage.element);
 }

@@ -220,6 +220,8 @@ class Teacher:
             return f"{name} is saved, but does not run, since another model was chosen meanwhile"
         tuned = self._saved.thresholds_of(base) if base.spec.phrases else {}
         self._run(name, {label: value for label, value in tuned.items() if label != phrase})
+        if (board := self._workbench.status().board) and board.engine == "board":
+            return f"{name} is the host's model now, but only the board's own decides; flash it, or let the host decide"
         return f'"{phrase}" is live' if phrase else f"{name} is changed, and runs"
 
     def _run(self, name: str, carried: dict[str, float]) -> None:
