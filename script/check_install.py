@@ -16,6 +16,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+FIRMWARE = ROOT / "mcu_bridge" / "firmware"
 WAYS = ("wheel", "sdist", "git")
 PACKAGES = {"frontend_dsp", "kwscope", "mcu_bridge", "service"}
 SECONDS_TO_HEAR_A_WORD = 60
@@ -49,10 +50,13 @@ def build(work: Path) -> dict[str, str]:
     """What to give pip for each way. The wheel is built from the sdist, so it shows what that lacks too."""
     run(environment_with("build", work / "tools") / "python", "-m", "build", "--quiet", "--outdir", work, ROOT)
     [wheel], [sdist] = work.glob("*.whl"), work.glob("*.tar.gz")
+    firmware = {path.relative_to(ROOT).as_posix() for path in FIRMWARE.rglob("[!.]*") if path.is_file()}
     with zipfile.ZipFile(wheel) as archive:
+        missing = sorted(firmware - set(archive.namelist()))
         top_level = {name.split("/")[0] for name in archive.namelist() if ".dist-info/" not in name}
         untyped = sorted(name for name in PACKAGES if f"{name}/py.typed" not in archive.namelist())
     require(top_level == PACKAGES, f"the wheel installs {sorted(top_level)}; data belongs inside the packages")
+    require(not missing, f"the wheel lacks {missing}")
     require(not untyped, f"the wheel has no py.typed in {untyped}")
     return {"wheel": str(wheel), "sdist": str(sdist), "git": f"git+{ROOT.as_uri()}"}
 
@@ -75,7 +79,9 @@ def check_dashboard(address: str) -> None:
 
 def check_commands(kwscope: Path, folder: Path) -> None:
     require(json.loads(run(kwscope, "parity", "--board", "virtual", "--json"))["match"], "parity found a mismatch")
-    for target, wanted in (("example", "Makefile"), ("gap9", "ports/odda/kwscope.cmake")):
+    # The Arduino library takes the shipped int8 model.
+    targets = {"example": "Makefile", "gap9": "ports/odda/kwscope.cmake", "arduino": "src/kws_int8.c"}
+    for target, wanted in targets.items():
         run(kwscope, "firmware", folder / target, "--target", target)
         require((folder / target / wanted).is_file(), f"firmware --target {target} wrote no {wanted}")
     command = [kwscope, "serve", "--source", "demo", "--no-open", "--port", "0", "--data", folder / "data"]
