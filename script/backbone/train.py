@@ -17,6 +17,7 @@ from torch import nn
 
 from frontend_dsp.arrays import Float32
 from service.learn.training.architectures import output_steps, time_stride
+from service.learn.training.corpus import FIRST_KEYWORD_CLASS
 from service.learn.training.muon import Muon
 from service.learn.training.network import DsCnn
 from service.learn.training.starting_point import read_starting_point
@@ -24,7 +25,7 @@ from service.locations import SHIPPED_MODEL
 from service.models.model import Model, load_model
 from service.models.saving import save_model
 
-_STEPS = 36_000
+_STEPS = 42_000
 _BATCH = 32
 _PEAK_RATE = 3e-3
 _WARM_UP_STEPS = 300
@@ -33,6 +34,8 @@ _SAVE_EVERY = 1000
 _SPANS = tuple(SPAN_FRAMES * span for span in range(-2, 3))
 _TEMPERATURE = 2
 _COMMANDS_WEIGHT = 0.6
+# Most of that loss goes on telling silence from unknown. Once the teacher is learnt, the keywords get one of their own.
+_KEYWORDS_WEIGHT, _KEYWORDS_FROM_STEP = 4.0, 30_000
 # A phrase's logit competes with the commands', so theirs should add up to the same whatever is heard.
 _LEVELLING_WEIGHT = 0.004
 
@@ -102,7 +105,7 @@ class Student(nn.Module):
         self._centre = (shipped.frames - (self._pooled - 1) * self._stride) // 2
 
     def forward(self, features: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-        """The losses of the teacher's spans, of the commands, and of the commands' level."""
+        """The losses of the teacher's spans, of the commands, of their level, and of the keywords alone."""
         rows = rows_of(self.network, features)
         starts = [self._centre + span for span in _SPANS]
         wanted, counts = (
@@ -113,13 +116,23 @@ class Student(nn.Module):
         spans = ((predicted.view(wanted.shape) - wanted).square().mean(dim=3) * counts).sum() / counts.sum()
 
         ours, theirs = self._logits(self.network, rows), self._logits(self.shipped, rows_of(self.shipped, features))
-        soft, truth = ((logits / _TEMPERATURE).log_softmax(dim=2) for logits in (ours, theirs))
-        commands = (truth.exp() * (truth - soft)).sum(dim=2).mean() * _TEMPERATURE**2
-        return torch.stack([spans, commands, ours.logsumexp(dim=2).square().mean()])
+        level, keywords = ours.logsumexp(dim=2).square().mean(), _divergence(_merged(ours), _merged(theirs))
+        return torch.stack([spans, _divergence(ours, theirs), level, keywords])
 
     def _logits(self, network: DsCnn, rows: torch.Tensor) -> torch.Tensor:
         logits, count = network.classifier(rows), rows.shape[1] - self._pooled + 1
         return sum(logits[:, at : at + count] for at in range(self._pooled)) / self._pooled
+
+
+def _divergence(ours: torch.Tensor, theirs: torch.Tensor) -> torch.Tensor:
+    soft, truth = ((logits / _TEMPERATURE).log_softmax(dim=2) for logits in (ours, theirs))
+    return (truth.exp() * (truth - soft)).sum(dim=2).mean() * _TEMPERATURE**2
+
+
+def _merged(logits: torch.Tensor) -> torch.Tensor:
+    """With one class for silence and unknown."""
+    others, keywords = logits.tensor_split([FIRST_KEYWORD_CLASS], dim=2)
+    return torch.cat([others.logsumexp(dim=2, keepdim=True), keywords], dim=2)
 
 
 @torch.no_grad()
@@ -153,12 +166,12 @@ def main(data: Path, work: Path, steps: int) -> None:
     }
     for name in parts.keys() & saved.keys():
         parts[name].load_state_dict(saved[name])
-    losses_of, total = torch.compile(student), torch.zeros(3)
-    loss_weights = torch.tensor([1, _COMMANDS_WEIGHT, _LEVELLING_WEIGHT])
+    losses_of, total = torch.compile(student), torch.zeros(4)
     for step in range(saved["step"] + 1, steps + 1):
         losses = losses_of(*map(torch.from_numpy, scenes.batch(_BATCH)))
         student.zero_grad()
-        (losses @ loss_weights).backward()
+        keywords_weight = _KEYWORDS_WEIGHT * (step > _KEYWORDS_FROM_STEP)
+        (losses @ torch.tensor([1, _COMMANDS_WEIGHT, _LEVELLING_WEIGHT, keywords_weight])).backward()
         for optimiser in (parts["muon"], parts["adam"]):
             optimiser.param_groups[0]["lr"] = _PEAK_RATE * min(step / _WARM_UP_STEPS, 1 - step / (steps + 1))
             optimiser.step()

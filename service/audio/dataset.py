@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 Split = Literal["all", "training", "validation", "testing"]
 NOISE_FOLDER = "_background_noise_"
+_SECONDS_OF_EACH = 10
 _NOT_CLIPS = {".txt", ".md", ".csv", ".tsv", ".json", ".labels", ".db", ".ini", ".npy", ".npz", ".png", ".html"}
 _NOT_CLIP_NAMES = {"readme", "license", "licence", "copying", "notice", "makefile", "icon\r"}
 
@@ -129,6 +130,24 @@ def find_recordings(places: Sequence[Path]) -> list[Path]:
         for path in found:
             recordings.setdefault(os.path.realpath(path), path)
     return list(recordings.values())
+
+
+def read_some_of_each(places: Sequence[Path], rate: int, seconds: float, unreadable: list[Unreadable]) -> list[Float32]:
+    """The starts of recordings of noise or talk, `seconds` in all at most. It raises only if none can be used."""
+    paths = find_recordings(places)
+    paths = paths[:: -(-len(paths) // max(1, int(seconds // _SECONDS_OF_EACH))) or 1]
+    recordings = []
+    for path in paths:
+        try:
+            samples = read_audio(path, rate, first_seconds=seconds / len(paths))
+            if len(samples) < rate // 2 or not np.ptp(samples):
+                raise AudioError(f"{path} is silent or too short; record 10 s or more")
+            recordings.append(samples)
+        except AudioError as error:
+            unreadable.append(Unreadable(path, str(error)))
+    if paths and not recordings:
+        raise DatasetError(unreadable[-1].reason)
+    return recordings
 
 
 def _recordings_in(folder: Path, seen: set[str]) -> list[Path]:

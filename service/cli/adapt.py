@@ -159,7 +159,9 @@ def _print_lesson(result: dict[str, Any]) -> None:
         )
     for row in result["accuracy"]:
         if row["words"] not in result["added"]:
-            say("Of {clips} clips of {words}, {before:.1%} were right before, and {after:.1%} are now.".format_map(row))
+            say(
+                "Of {clips} clips of {words} in {in}, {before:.1%} were right, and {after:.1%} are now.".format_map(row)
+            )
     say(f"Wrote {result['written']}, which hears: {', '.join(filter(is_keyword, result['labels']))}.")
 
 

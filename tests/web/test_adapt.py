@@ -32,7 +32,7 @@ def test_record_noise_adapt_compare_switch_and_find_it_all_after_a_restart(brows
         page.get_by_label("Add “warble” (20 clips)").check()
         button(page, "Adapt").click()
         expect(page.get_by_role("row", name="“warble” in quiet")).to_contain_text("+100.0", timeout=200_000)
-        expect(page.get_by_role("row", name="Known words in quiet")).to_be_visible()
+        expect(page.get_by_role("row", name="Known words in noise")).to_be_visible()
         expect(page.get_by_role("row", name="“warble” in noise")).to_be_visible()
         threshold = page.get_by_role("row", name="“warble”").last.get_by_role("cell")
         expect(threshold).to_have_text(["\u2013", re.compile(r"^0\.\d{1,3}$"), "new"])
@@ -46,7 +46,7 @@ def test_record_noise_adapt_compare_switch_and_find_it_all_after_a_restart(brows
             expect(switch).to_have_attribute("aria-pressed", "true")
             assert server.status()["model"]["labels"][-1] == last_label
         page.reload()
-        expect(page.get_by_role("row", name="Known words in quiet")).to_be_visible()
+        expect(page.get_by_role("row", name="Known words in noise")).to_be_visible()
         page.set_viewport_size({"width": 390, "height": 800})
         wait_until(lambda: not scrolls_sideways(page))
         expect(panel(page, OUTCOME)).not_to_contain_text("An adapted model is running")

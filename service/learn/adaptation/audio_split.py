@@ -6,12 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from frontend_dsp import AudioError
 from frontend_dsp.arrays import Float32
-from service.audio.dataset import Clip, Unreadable, draw_clips, find_recordings, read_clips
-from service.audio.files import read_audio
+from service.audio.dataset import Clip, Unreadable, draw_clips, read_clips, read_some_of_each
 from service.errors import DatasetError
 from service.learn.adaptation.overruns import overrun_caveats
 from service.models.labels import class_of, is_keyword, label_key
@@ -23,7 +19,6 @@ ENOUGH_FOR_A_NEW_WORD = 20
 _MOST_CLIPS_A_CLASS = 100
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT_SHARE = 0.4
-_MOST_RECORDINGS = 60
 _SECONDS_OF_RECORDINGS = 600
 
 
@@ -150,19 +145,7 @@ def _read_recordings(
     model: Model, places: Sequence[Path], unreadable: list[Unreadable]
 ) -> tuple[list[Float32], list[Float32]]:
     """The first three quarters of each recording, and the last."""
-    paths = find_recordings(places)
-    paths = paths[:: -(-len(paths) // _MOST_RECORDINGS) or 1]
-    recordings = []
-    for path in paths:
-        try:
-            samples = read_audio(path, model.sample_rate, first_seconds=_SECONDS_OF_RECORDINGS / len(paths))
-            if len(samples) < model.spec.clip_samples // 2 or not np.ptp(samples):
-                raise AudioError(f"{path} is silent or too short; record 10 s or more")
-            recordings.append(samples)
-        except AudioError as error:
-            unreadable.append(Unreadable(path, str(error)))
-    if paths and not recordings:
-        raise DatasetError(unreadable[-1].reason)
+    recordings = read_some_of_each(places, model.sample_rate, _SECONDS_OF_RECORDINGS, unreadable)
     return [whole[: len(whole) * 3 // 4] for whole in recordings], [
         whole[len(whole) * 3 // 4 :] for whole in recordings
     ]

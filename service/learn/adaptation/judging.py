@@ -1,6 +1,5 @@
 """The original and the adapted layer on audio that neither trained on, and thresholds that keep false alarms down."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from frontend_dsp.arrays import Float32
 from service.learn.adaptation.audio_split import AudioSplit
 from service.learn.adaptation.example_kinds import ExampleKinds
 from service.learn.adaptation.retraining import embed
+from service.learn.thresholds import KNOWN_WORDS, threshold_rows
 from service.measure.evaluation.intervals import share_interval
 from service.models.labels import is_keyword
 from service.models.last_layer import Layer, SplitModel
@@ -24,7 +24,6 @@ _TALK_WINDOWS = 1000
 _GUARDED_SHARE = 0.02
 _HIGHEST_THRESHOLD = 0.99
 _FEW_CLIPS = 50
-KNOWN_WORDS = "known words"
 
 
 class Judge:
@@ -88,20 +87,9 @@ class Judge:
         return {
             "accuracy": accuracy,
             "false_alarms": alarms,
-            "thresholds": self._thresholds(settings),
+            "thresholds": threshold_rows(self._spec, self._labels, settings),
             "caveats": self._caveats(accuracy),
         }
-
-    def _thresholds(self, settings: DetectorSettings) -> list[dict[str, Any]]:
-        """Those at which the keywords fire, with a row for the words that share both. A new word had none before."""
-        words: defaultdict[tuple[float | None, float], list[str]] = defaultdict(list)
-        for word in filter(is_keyword, self._labels):
-            before = self._spec.detector.threshold_of(word) if word in self._spec.labels else None
-            words[before, settings.threshold_of(word)].append(word)
-        return [
-            {"words": KNOWN_WORDS if same == self._spec.keywords else ", ".join(same), "before": before, "after": after}
-            for (before, after), same in words.items()
-        ]
 
     def _heard(self, layer: Layer, inputs: Float32) -> Any:
         logits = layer.logits(inputs)

@@ -6,12 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from frontend_dsp import AudioError, FrontEnd
+from frontend_dsp import FrontEnd
 from frontend_dsp.arrays import Float32
-from service.audio.dataset import Unreadable, find_recordings
-from service.audio.files import read_audio
+from service.audio.dataset import Unreadable, read_some_of_each
 from service.audio.mixing import rms
-from service.errors import DatasetError
 from service.learn.teaching.everyday import Everyday
 from service.learn.teaching.hearing import Hearing
 from service.learn.teaching.lesson import Lesson
@@ -25,7 +23,6 @@ _SCENES_WEIGHT = 8.0
 _OWN_WEIGHT = 3.0
 _MOST_OTHERS = 80
 _VOICES_OF_OTHERS = 80
-_MOST_RECORDINGS = 200
 _SECONDS_OF_TALK, _SECONDS_OF_NOISE = 3600, 600
 _USUAL_FRAMES = 30_000
 _SOME_TALK_FRAMES = 100_000
@@ -79,17 +76,4 @@ class Counterexamples:
         return self.backbone.rows(self._front_end.clip(audio))
 
     def _joined(self, places: Sequence[Path], seconds: float) -> Float32:
-        paths = find_recordings(places)
-        paths = paths[:: -(-len(paths) // _MOST_RECORDINGS) or 1]
-        parts = []
-        for path in paths:
-            try:
-                samples = read_audio(path, RATE, first_seconds=seconds / len(paths))
-                if len(samples) < RATE // 2 or not np.ptp(samples):
-                    raise AudioError(f"{path} is silent or too short; record 10 s or more")
-                parts.append(samples)
-            except AudioError as error:
-                self.unusable.append(Unreadable(path, str(error)))
-        if paths and not parts:
-            raise DatasetError(self.unusable[-1].reason)
-        return np.concatenate([np.zeros(0, np.float32), *parts])
+        return np.concatenate([np.zeros(0, np.float32), *read_some_of_each(places, RATE, seconds, self.unusable)])

@@ -15,7 +15,7 @@ STRETCH_SECONDS = 3
 """Of the audio that a scene is cut from, with the speech in its middle."""
 _ROOMS_FOR_A_VOICE = 3
 _SHARE_WITH_ECHO = 0.35
-_TEMPO_SPREAD = 0.08
+_TEMPO_SPREAD = 0.14
 _QUIET_LEVEL_DB, _QUIET_FLOOR_DB = -26, -60
 _SHARE_TALKING_ON = 0.2
 _PAUSE_SECONDS = (0, 0.25)

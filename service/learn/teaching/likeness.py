@@ -35,7 +35,7 @@ class Likeness:
         """The moments of `talk` that resemble `phrase`, whose rows are centred on it."""
         height = rows_spanned(seconds)
         taps = phrase[(len(phrase) - height) // 2 :][:height:ROWS_BETWEEN_TAPS]
-        template, count = Template(self._directions(taps) / len(taps), 0), 0
+        template, count = Template(self._directions(taps) / np.float32(len(taps)), 0), 0
         for first in range(0, len(talk), _ROWS_AT_ONCE):
             cosines = template.logits(self._directions(talk[first : first + _ROWS_AT_ONCE]))
             count += int(np.sum((cosines > _LOOK_ALIKE) & (cosines == maximum_filter1d(cosines, _ROWS_APART))))

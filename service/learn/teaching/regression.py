@@ -11,9 +11,8 @@ from frontend_dsp.arrays import Float32, Float64
 
 ROWS_BETWEEN_TAPS = 2
 FOLDS = 3
-_RIDGE = 3e-3
-_WHITENING = 0.2
-# Of a whitened row; the ridge is relative to it.
+_RIDGE = 5e-3
+# Of a scaled row; the ridge is relative to it.
 _ROW_VARIANCE = 32
 # A phrase counts as said a little early and late too, so that its score stays up for the detector's average.
 _SHIFTS = np.array([-2, 0, 2])
@@ -50,7 +49,7 @@ class Template:
         """Of each window of `rows` [..., rows, channels]."""
         parts, count = rows @ self.weights.T, max(0, rows.shape[-2] - self.height + 1)
         taps = (parts[..., tap * ROWS_BETWEEN_TAPS :, tap][..., :count] for tap in range(len(self.weights)))
-        return sum(taps, np.float32(self.bias))
+        return np.sum(list(taps), axis=0) + np.float32(self.bias)
 
     def for_every_row(self) -> Float32:
         weights = np.zeros((self.height, self.weights.shape[1]), np.float32)
@@ -65,10 +64,8 @@ def fold_of(places: Places, count: int) -> Places:
 
 class Regression:
     def __init__(self, usual: Float32, pools: Sequence[Pool], taps: int, seed: int) -> None:
-        """`usual` is a sample of rows. Their channels are partly whitened, since the faint ones matter too."""
-        variances, axes = np.linalg.eigh(np.cov(usual, rowvar=False))
-        gains = (variances + 1e-2 * variances.mean()) ** -_WHITENING
-        self._whitening = (axes * gains / np.sqrt(variances @ gains**2 / _ROW_VARIANCE)).astype(np.float32)
+        """`usual` is a sample of rows, by which all are centred and scaled."""
+        self._gain = np.float32(np.sqrt(_ROW_VARIANCE / usual.var(axis=0).sum()))
         self._mean, self._offsets = usual.mean(axis=0), np.arange(taps) * ROWS_BETWEEN_TAPS
         self._pools = [pool for pool in pools if len(pool.rows) > self._offsets[-1]]
         self._rng = np.random.default_rng(seed)
@@ -77,7 +74,7 @@ class Regression:
         """For rows [n, rows, channels] centred on the phrase: a template, and one that never saw each fold."""
         first = (scenes.shape[1] - self._offsets[-1] - 1) // 2
         shifts = first + _SHIFTS
-        said = self._whitened(scenes)[:, shifts[:, None] + self._offsets].reshape(len(scenes) * len(shifts), -1)
+        said = self._scaled(scenes)[:, shifts[:, None] + self._offsets].reshape(len(scenes) * len(shifts), -1)
         counts = [len(pool.rows) - int(self._offsets[-1]) for pool in self._pools]
         hard = [np.zeros(0, np.intp) for _ in self._pools]
         numbers = np.append(0.3 * said.mean(axis=0), -1).astype(np.float64)
@@ -89,7 +86,7 @@ class Regression:
                 hard[index] = np.union1d(hard[index], np.argpartition(logits, -most)[-most:])
                 drawn = self._rng.integers(count, size=min(_RANDOM_WINDOWS, most))
                 for places, share in ((hard[index], 1 / count), (np.setdiff1d(drawn, hard[index]), 1 / len(drawn))):
-                    windows = self._whitened(pool.rows[places[:, None] + self._offsets])
+                    windows = self._scaled(pool.rows[places[:, None] + self._offsets])
                     inputs.append(windows.reshape(len(places), said.shape[1]))
                     weights.append(np.full(len(places), -pool.weight * share))
                     groups.append(fold_of(places, count))
@@ -99,11 +96,11 @@ class Regression:
         blind = [_solved(table[group != fold], signed[group != fold] * scale, numbers) for fold in range(FOLDS)]
         return self._template(numbers), [self._template(one) for one in blind]
 
-    def _whitened(self, rows: Float32) -> Float32:
-        return ((rows - self._mean).reshape(-1, len(self._mean)) @ self._whitening).reshape(rows.shape)
+    def _scaled(self, rows: Float32) -> Float32:
+        return (rows - self._mean) * self._gain
 
     def _template(self, numbers: Float64) -> Template:
-        weights = numbers[:-1].reshape(len(self._offsets), -1).astype(np.float32) @ self._whitening.T
+        weights = numbers[:-1].reshape(len(self._offsets), -1).astype(np.float32) * self._gain
         return Template(weights, float(_BIAS_GAIN * numbers[-1] - (weights @ self._mean).sum()))
 
 

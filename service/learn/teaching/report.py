@@ -10,6 +10,7 @@ from frontend_dsp.arrays import Float32
 from service.learn.teaching.counterexamples import Counterexamples
 from service.learn.teaching.lesson import ENOUGH_RECORDINGS, LONGEST_PHRASE_SECONDS, Lesson
 from service.learn.teaching.tutor import Learnt
+from service.learn.thresholds import threshold_rows
 from service.measure.evaluation.intervals import share_interval
 from service.models.labels import is_keyword
 from service.models.model import Model
@@ -46,9 +47,7 @@ def lesson_report(
         "width": after.graph().graph.initializer[-2].dims[1],
         "accuracy": [row for one in learnt for row in _accuracy(one)],
         "false_alarms": alarms,
-        "thresholds": [
-            {"words": one.voice.phrase, "before": None, "after": after.spec.detector.threshold} for one in learnt
-        ],
+        "thresholds": threshold_rows(before.spec, after.spec.labels, after.spec.detector),
         "caveats": [
             *(f"not used: {clip.reason}" for clip in unusable),
             *(caveat for one in learnt for caveat in _caveats(one)),

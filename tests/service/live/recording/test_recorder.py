@@ -164,7 +164,8 @@ def test_the_last_phrase_is_found_seconds_later_behind_a_key_and_a_murmur(studio
 
 def test_a_phrase_is_told_from_the_talk_around_it(studio):
     audio = np.resize(talker(0), 7 * RATE) * np.float32(0.03)
-    audio[4 * RATE :][: len(said := saying("hello robot", 0))] += said
+    said = saying("hello robot", 0)
+    audio[4 * RATE :][: len(said)] += said
     studio.play(audio[: 2 * RATE])
     wait_until(lambda: studio.heard >= 2 * RATE)
     [cut] = studio.record("phrase", audio[2 * RATE :]).to_json()["cuts"]
