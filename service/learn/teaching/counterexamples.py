@@ -12,7 +12,7 @@ from service.audio.dataset import Unreadable, read_some_of_each
 from service.audio.mixing import rms
 from service.learn.teaching.everyday import Everyday
 from service.learn.teaching.hearing import Hearing
-from service.learn.teaching.lesson import Lesson
+from service.learn.teaching.lesson import MOST_OTHERS, Lesson
 from service.learn.teaching.likeness import Likeness
 from service.learn.teaching.network import Backbone
 from service.learn.teaching.recordings import RATE, read_recordings
@@ -21,7 +21,6 @@ from service.learn.teaching.regression import Pool
 _TALK_WEIGHT = 17.0
 _SCENES_WEIGHT = 8.0
 _OWN_WEIGHT = 3.0
-_MOST_OTHERS = 80
 _VOICES_OF_OTHERS = 80
 _SECONDS_OF_TALK, _SECONDS_OF_NOISE = 3600, 600
 _USUAL_FRAMES = 30_000
@@ -38,7 +37,7 @@ class Counterexamples:
         self._own_noise = self._joined(lesson.noise, _SECONDS_OF_NOISE)
         noise = self._own_noise / np.float32(rms(self._own_noise)) if len(self._own_noise) else None
         self.hearing = Hearing(front_end, everyday.backgrounds, noise, lesson.snr_db, lesson.seed)
-        self.others = read_recordings(lesson.others[-_MOST_OTHERS:], self.unusable, spoken=False)
+        self.others = read_recordings(lesson.others[-MOST_OTHERS:], self.unusable, spoken=False)
         self.usual = backbone.rows(everyday.scenes[:_USUAL_FRAMES])
         """A sample of rows."""
         self.likeness = Likeness(self.usual)

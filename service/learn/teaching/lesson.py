@@ -8,6 +8,7 @@ FEWEST_RECORDINGS = 3
 ENOUGH_RECORDINGS = 10
 LONGEST_PHRASE_SECONDS = 1.5
 MOST_PHRASES = 8
+MOST_OTHERS = 80
 USUAL_BUDGET = 1.5
 
 
@@ -19,7 +20,7 @@ class Lesson:
     commands: bool | None = None
     """Whether the result also hears the ten commands; None to leave that as it is."""
     others: Sequence[Path] = ()
-    """Short recordings that must not fire a phrase: other words, and false alarms."""
+    """Short recordings that must not fire a phrase: other words, and false alarms. The last `MOST_OTHERS` are used."""
     talk: Sequence[Path] = ()
     noise: Sequence[Path] = ()
     snr_db: float = 0.0

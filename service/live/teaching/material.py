@@ -5,7 +5,7 @@ from pathlib import Path
 
 from frontend_dsp import KwscopeError
 from service.errors import NotFound
-from service.learn.teaching.lesson import Lesson
+from service.learn.teaching.lesson import MOST_OTHERS, Lesson
 from service.live.recording.collection import Collection
 from service.live.stream_id import StreamId
 from service.live.workbench import Workbench
@@ -15,8 +15,6 @@ from service.samples.sample import NOISE, TALK, NewSample, Sample, Selection
 
 FALSE_ALARM = "false-alarm"
 """The speaker of the unknown samples that fired a phrase."""
-# An imported dataset may hold thousands, and a lesson should stay quick.
-_MOST_OTHERS = 200
 
 
 class Material:
@@ -38,10 +36,10 @@ class Material:
     def lesson(self, phrase: str, recordings: list[Sample]) -> Lesson:
         """Other labels are not used against it: they may be the same phrase under an earlier name."""
         unknown = Selection(label=UNKNOWN)
-        others = self._paths(replace(unknown, speaker=FALSE_ALARM)) + self._paths(unknown, _MOST_OTHERS)
+        others = self._paths(replace(unknown, speaker=FALSE_ALARM)) + self._paths(unknown, MOST_OTHERS)
         return Lesson(
             add={phrase: [self.path(sample) for sample in recordings]},
-            others=list(dict.fromkeys(others)),
+            others=list(dict.fromkeys(others))[::-1],  # The newest false alarm last, where it is sure to be taken.
             talk=self._paths(Selection(label=TALK)),
             noise=self._paths(Selection(label=NOISE)),
         )
