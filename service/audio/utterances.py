@@ -39,6 +39,7 @@ _PHRASE_RISE_DB = 10
 _FAINTEST_PHRASE_DB = 22
 _PHRASE_CORE_DB = 14
 _PHRASE_CORE_RISE_DB = 7
+_LONGEST_TRIMMED_SECONDS = 2
 
 _PITCH_HZ = (70, 450)
 _VOICE_BAND_HZ = (100, 2000)
@@ -98,6 +99,15 @@ def find_phrases(audio: Float32, rate: int) -> list[Span]:
         if len(core) >= _SHORTEST_WORD:
             phrases.append(_span(int(first), int(end), step, len(audio)))
     return sorted(phrases, key=lambda phrase: phrase.start)
+
+
+def loudest_phrases(audio: Float32, rate: int) -> list[Span]:
+    """Those of a whole recording, the loudest first. One that is trimmed to its phrase has no room to stand above."""
+    phrases = find_phrases(audio, rate)
+    if not phrases and len(audio) <= _LONGEST_TRIMMED_SECONDS * rate and is_voiced(audio, rate):
+        power = _smooth_power(audio, rate, round(_STEP_SECONDS * rate)).sum(axis=1)
+        return [Span(0, len(audio))] if np.ptp(10 * np.log10(power)) > _PHRASE_CORE_RISE_DB else []
+    return sorted(phrases, key=lambda span: -float(audio[span.start : span.stop].var()) * (span.stop - span.start))
 
 
 def clip_starts(words: list[Span], length: int, clip_samples: int) -> list[int]:

@@ -12,7 +12,7 @@ from frontend_dsp.arrays import Float32
 from service.audio.dataset import Unreadable
 from service.audio.files import read_audio
 from service.audio.mixing import active_level
-from service.audio.utterances import Span, find_phrases
+from service.audio.utterances import Span, loudest_phrases
 from service.learn.teaching.hearing import STRETCH_SECONDS, Hearing
 from service.learn.teaching.likeness import Likeness, rows_spanned
 from service.learn.teaching.network import Backbone
@@ -60,7 +60,7 @@ def read_recordings(paths: Sequence[Path], unusable: list[Unreadable], *, spoken
         except AudioError as error:
             unusable.append(Unreadable(path, str(error)))
             continue
-        utterances = _utterances(audio)
+        utterances = loudest_phrases(audio, RATE)
         if not utterances and (spoken or not audio.any()):
             unusable.append(Unreadable(path, f"{path} holds no speech that stands out; record it again, nearer"))
             continue
@@ -99,12 +99,6 @@ def line_up(recordings: Sequence[Recording], backbone: Backbone, hearing: Hearin
         stretches.append(recording.stretch((place - drift) * hop) / _level(recording.audio, said))
         lengths.append(_length(said))
     return LinedUp(stretches, float(np.median(lengths)) / RATE, np.divide(likeness, np.median(likeness)).tolist())
-
-
-def _utterances(audio: Float32) -> list[Span]:
-    return sorted(
-        find_phrases(audio, RATE), key=lambda span: -float(audio[span.start : span.stop].var()) * _length(span)
-    )
 
 
 def _level(audio: Float32, span: Span) -> np.float32:

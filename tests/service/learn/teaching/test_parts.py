@@ -1,15 +1,20 @@
 import numpy as np
 import pytest
+import soundfile
 from scipy.special import expit
 
+from service.audio.mixing import word_span
 from service.detection.detector import Detector
 from service.learn.teaching.everyday import BACKGROUNDS, Everyday
 from service.learn.teaching.firing import SHARPNESS, Firing, passed_by
 from service.learn.teaching.network import taken_apart
+from service.learn.teaching.recordings import read_recordings
 from service.learn.teaching.regression import Pool, Regression, Template
 from service.locations import BACKBONE, EVERYDAY_SOUND
 from service.models.model import load_model
 from service.models.network import Network
+from tests.rigs.sample_audio import RATE, hiss
+from tests.rigs.talk import saying
 
 BLANK = load_model(BACKBONE)
 COMMANDS = BLANK.spec.labels
@@ -95,6 +100,17 @@ def test_a_threshold_is_passed_about_as_often_as_asked_by_peaks_that_it_never_sa
     rng = np.random.default_rng(0)
     heights = [passed_by(np.append(rng.exponential(2, 5000), 90), events) for _ in range(100)]
     assert np.mean(5000 * np.exp(-np.array(heights) / 2)) == pytest.approx(events, rel=0.35)
+
+
+def test_a_recording_that_is_trimmed_to_its_phrase_is_used_but_hiss_and_hum_are_not(tmp_path):
+    sounds = {"hiss": hiss(1.2, level=0.1), "hum": 0.1 * np.sin(np.arange(RATE) * 2 * np.pi * 200 / RATE)}
+    for turn in range(4):
+        said = saying("wake the purple lantern", turn)
+        sounds[f"said{turn}"] = said[slice(*word_span(said, RATE))]
+    for name, sound in sounds.items():
+        soundfile.write(tmp_path / f"{name}.wav", sound, RATE)
+    assert len(read_recordings(sorted(tmp_path.iterdir()), unusable := [])) == 4
+    assert [clip.path.stem for clip in unusable] == ["hiss", "hum"]
 
 
 def test_a_blind_template_has_not_learnt_its_own_fold():
