@@ -101,18 +101,18 @@ def draw_clips(clips: Sequence[Clip], most: int, seed: int) -> list[Clip]:
 
 
 def read_clips(
-    clips: Sequence[Clip], rate: int, length: int, unreadable: list[Unreadable], lead: int = 0
+    clips: Sequence[Clip], rate: int, length: int, unreadable: list[Unreadable]
 ) -> Iterator[tuple[Clip, Float32]]:
-    """Each clip as `length` samples: `lead` of silence, its start, then silence. Failures are added to `unreadable`."""
+    """Each clip as `length` samples: its start, then silence. Failures are added to `unreadable`."""
     for clip in track(clips, "Reading clips"):
         try:
-            yield clip, read_clip(clip.path, rate, length, lead)
+            yield clip, read_clip(clip.path, rate, length)
         except AudioError as error:
             unreadable.append(Unreadable(clip.path, str(error)))
 
 
-def read_clip(path: Path, rate: int, length: int, lead: int = 0) -> Float32:
-    return fit_length(np.pad(read_audio(path, rate, first_seconds=length / rate), (lead, 0)), length)
+def read_clip(path: Path, rate: int, length: int) -> Float32:
+    return fit_length(read_audio(path, rate, first_seconds=length / rate), length)
 
 
 def list_recordings(folder: Path) -> list[Path]:

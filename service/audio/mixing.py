@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from frontend_dsp.arrays import Float32
+from frontend_dsp.arrays import Float32, fit_length
 
 _STEPS_A_SECOND = 100
 _WORD_RANGE_DB = 20
@@ -43,6 +43,11 @@ def looped(recording: NDArray[Any], start: int, length: int) -> NDArray[Any]:
         return recording[start : start + length]
     rest = start + length - len(recording)
     return np.concatenate([recording[start:], np.resize(recording[:rest], rest)])
+
+
+def ending_at(samples: Float32, end: int, length: int) -> Float32:
+    """The `length` samples before `end`, with silence where there are none."""
+    return fit_length(np.pad(samples[:end], (length, 0))[end:], length)
 
 
 def word_span(samples: Float32, rate: int) -> tuple[int, int]:

@@ -75,10 +75,10 @@ def _read_features(model: "Model", clips: list["Clip"]) -> tuple[list[str], "Flo
 
     unreadable: list[Unreadable] = []
     words, features = [], []
-    reader = read_clips(clips, model.sample_rate, model.spec.clip_samples, unreadable, model.spec.lead_samples)
+    reader = read_clips(clips, model.sample_rate, model.heard_samples, unreadable)
     while batch := list(itertools.islice(reader, _CLIPS_AT_ONCE)):
         words += [clip.word for clip, _ in batch]
-        features += list(model.front_end.batch(np.stack([samples for _, samples in batch])))
+        features += list(model.front_end.batch(model.judged_windows(np.stack([samples for _, samples in batch]))))
     for clip in unreadable:
         warn(f"not used: {clip.reason}")
     return words, np.array(features, np.float32)

@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from frontend_dsp import FrontEnd, WindowStream
-from frontend_dsp.arrays import Float32
+from frontend_dsp.arrays import Float32, fit_length
+from service.audio.mixing import ending_at
 from service.errors import ModelError
 from service.models.conversions import to_input, to_probabilities, to_real
 from service.models.keyword_model import KeywordModel, Scorer
@@ -101,22 +102,33 @@ class WindowedModel(KeywordModel):
         return np.concatenate([np.zeros((0, len(self.spec.labels)), np.float32), *parts])
 
     def score_clips(self, clips: Float32) -> Float32:
-        scores = self.scores(self.front_end.batch(self.fitted(clips)))
-        for index in range(len(clips) if self.spec.phrases else 0):
-            if (said := self._phrase_in(clips[index, : self.heard_samples])) is not None:
-                scores[index] = said
-        return scores
+        return self.score_windows(self.judged_windows(clips))
 
-    def _phrase_in(self, clip: Float32) -> Float32 | None:
-        """The scores at the moment when a taught phrase ends, wherever in the clip that is."""
-        spec, scorer = self.spec, self.open_stream()
-        scorer.push(np.pad(np.trim_zeros(clip, "b"), (0, spec.clip_samples // 2)))
-        values = np.concatenate([scores.values for scores in scorer.take_scores()])
+    def score_windows(self, audio: Float32) -> Float32:
+        """For audio [n, samples] that is cut as a stream's windows are, and so needs no lead and no search."""
+        return self.scores(self.front_end.batch(fit_length(audio, self.spec.clip_samples)))
+
+    def judged_windows(self, clips: Float32) -> Float32:
+        """The window by which each recorded clip [n, samples] is judged."""
+        if not self.spec.phrases:
+            return self.fitted(clips)
+        windows = [ending_at(clip, self.judged_end(clip), self.spec.clip_samples) for clip in clips]
+        return np.array(windows, np.float32).reshape(len(clips), self.spec.clip_samples)
+
+    def judged_end(self, clip: Float32) -> int:
+        """Where that window ends in the clip: at the moment when a taught phrase scores, if one does."""
+        spec = self.spec
+        if not spec.phrases:
+            return spec.word_samples
+        scorer = self.open_stream()
+        scorer.push(np.pad(np.trim_zeros(clip[: self.heard_samples], "b"), (0, spec.clip_samples // 2)))
+        taken = scorer.take_scores()
+        values, ends = np.concatenate([one.values for one in taken]), [end for one in taken for end in one.ends]
         count = min(len(values), max(1, spec.detector.quick_ms * self.sample_rate // 1000 // spec.hop_samples))
-        means = sliding_window_view(values, count, axis=0).mean(axis=2)
         limits = [spec.detector.threshold_of(label) if label in spec.phrases else np.inf for label in spec.labels]
-        margins = (means - limits).max(axis=1)
-        return means[margins.argmax()] if margins.max() >= 0 else None
+        margins = sliding_window_view(values, count, axis=0).mean(axis=2) - limits
+        first, label = np.unravel_index(margins.argmax(), margins.shape)
+        return ends[first + values[first:][:count, label].argmax()] if margins.max() >= 0 else spec.word_samples
 
 
 def require_front_end(model: KeywordModel, job: str) -> WindowedModel:

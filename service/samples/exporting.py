@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from frontend_dsp import KwscopeError
-from frontend_dsp.arrays import Float32, fit_length
+from frontend_dsp.arrays import Float32
 from service.errors import DatasetError
 from service.models.keyword_model import KeywordModel
 from service.models.windowed import WindowedModel, require_front_end
@@ -156,8 +156,7 @@ def _feature_files(contents: Contents, most: int, model: WindowedModel) -> Itera
 
     def take_features(sample: Sample, audio: Float32) -> None:
         row = len(contents.entries) - 1
-        clip = fit_length(np.pad(audio, (spec.lead_samples, 0)), spec.clip_samples)
-        features[row] = model.front_end.batch(clip[np.newaxis])[0, : spec.frames]
+        features[row] = model.front_end.batch(model.judged_windows(audio[np.newaxis]))[0, : spec.frames]
         if sample.has_board_features and (found := contents.board_features(sample)) is not None:
             on_board[f"board_features_{row}"] = found
 

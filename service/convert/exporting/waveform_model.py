@@ -43,7 +43,7 @@ def _disagreement(model: Model, data: bytes, probe: Float32) -> str:
         scores = Network(data).run(probe)
     except ModelError as error:
         return str(error)
-    expected = model.score_clips(probe)
+    expected = model.score_windows(probe)
     limit = _LARGEST_ERROR if model.spec.input.rounding == "none" else _LARGEST_QUANTISED_ERROR
     return "" if scores.shape == expected.shape and np.abs(scores - expected).max() <= limit else "its scores differ"
 

@@ -12,7 +12,9 @@ from frontend_dsp.arrays import Float32
 from service.audio.dataset import Clip, Unreadable, find_recordings
 from service.audio.files import read_audio
 from service.audio.mixing import active_level, from_db, noise_cut, rms, word_span
+from service.audio.utterances import clip_starts, loudest_phrases
 from service.models.keyword_model import KeywordModel
+from service.models.labels import label_key
 
 PAUSE_SECONDS = 1.5
 FLOOR_DBFS = -60
@@ -67,7 +69,7 @@ def lay_clips(
     for slot, index in enumerate(rng.permutation(len(clips))):
         clip, start = clips[index], rate + slot * spacing
         try:
-            samples = read_audio(clip.path, rate, first_seconds=length / rate)[:length]
+            samples = _said_in(clip, model)
         except AudioError as error:
             unreadable.append(Unreadable(clip.path, str(error)))
             continue
@@ -86,6 +88,15 @@ def lay_clips(
         spoken.append(Spoken(clip.word, start / rate, (start + len(samples)) / rate, word_end / rate))
     audio *= from_db(conditions.gain_db)
     return np.clip(audio, -1, 1, out=audio), spoken
+
+
+def _said_in(clip: Clip, model: KeywordModel) -> Float32:
+    """A window's length at most: the clip's start, or the part that holds a taught phrase, which needs no trimming."""
+    rate, length = model.sample_rate, model.spec.clip_samples
+    is_phrase = label_key(clip.word) in map(label_key, model.spec.phrases)
+    samples = read_audio(clip.path, rate, first_seconds=(model.heard_samples if is_phrase else length) / rate)
+    said = loudest_phrases(samples, rate)[:1] if is_phrase else []
+    return samples[clip_starts(said, len(samples), length)[0] if said else 0 :][:length]
 
 
 def _convolved(samples: Float32, response: Float32) -> Float32:

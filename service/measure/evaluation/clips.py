@@ -117,4 +117,4 @@ def evaluate(model: KeywordModel, clips: Sequence[Clip], front_ends: Sequence[Fr
 
 def _scoring_through(front_end: FrontEnd, model: KeywordModel) -> Callable[[Float32], Float32]:
     windowed = require_front_end(model, "scoring a board's features")
-    return lambda audio: windowed.scores(front_end.batch(model.fitted(audio)))
+    return lambda audio: windowed.scores(front_end.batch(windowed.judged_windows(audio)))

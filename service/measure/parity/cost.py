@@ -71,7 +71,7 @@ def cost_of(
         about = {"basis": "clips of the dataset", "clips": len(host.clips), "host_accuracy": host.accuracy}
     else:
         clips = np.concatenate([fit_length(audio, model.spec.clip_samples), demo_windows(model)])
-        predicted = predictions(model, model.score_clips(clips))
+        predicted = predictions(model, model.score_windows(clips))
         changed = [predictions(model, model.scores(front_end.batch(clips))) != predicted for front_end in front_ends]
         figures = [{"changed": float(np.mean(flags))} for flags in changed]
         about = {"basis": "windows of the compared audio and the synthetic demo", "clips": len(clips)}
@@ -114,7 +114,7 @@ def demo_windows(model: WindowedModel) -> Float32:
 def _of_compared_clips(model: WindowedModel, diagnosis: Diagnosis, audio: Float32) -> dict[str, Any]:
     """No config reproduces the other side, so only the features that it really sent can be scored."""
     other = diagnosis.other.reshape(len(audio), -1, diagnosis.other.shape[1])
-    predicted = predictions(model, model.score_clips(audio))
+    predicted = predictions(model, model.score_windows(audio))
     changed = predictions(model, model.scores(_fitted(other, model))) != predicted
     by_cause = [None] * len(diagnosis.causes)
     about = {"basis": "compared clips", "clips": len(audio), **_if_unheard(model, predicted)}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from frontend_dsp.arrays import Float32, as_samples, to_int16
 from service.audio.dataset import Split, Unreadable, list_clips, read_clip, read_clips
 from service.audio.files import read_audio
+from service.audio.mixing import ending_at
 from service.errors import DatasetError
 from service.locations import DEMO_RECORDING
 from service.measure.validation.tensor_file import LabelColumn, read_tensors, spread
@@ -39,20 +40,21 @@ class Examples:
 
 def clip_examples(folder: Path, model: WindowedModel, split: Split = "all", limit: int | None = None) -> Examples:
     unreadable: list[Unreadable] = []
-    clips, tensors = [], []
+    clips, ends, tensors = [], [], []
     listed, spec = list_clips(folder, split), model.spec
     chosen = [listed[index] for index in spread(len(listed), limit)]
-    for clip, audio in read_clips(chosen, model.sample_rate, spec.clip_samples, unreadable, spec.lead_samples):
+    for clip, audio in read_clips(chosen, model.sample_rate, model.heard_samples, unreadable):
         clips.append(clip)
-        tensors.append(_tensor(model, audio))
+        ends.append(model.judged_end(audio))
+        tensors.append(_tensor(model, ending_at(audio, ends[-1], spec.clip_samples)))
     if not clips:
         raise DatasetError(
             f"none of the {len(unreadable)} clips can be read; the first problem: {unreadable[0].reason}"
         )
 
     def hear(index: int, rate: int, length: int) -> Float32:
-        spare = length - spec.word_samples * rate // model.sample_rate
-        return read_clip(clips[index].path, rate, length, max(0, spare) if spec.lead_samples else 0)
+        end = ends[index] * rate // model.sample_rate if spec.phrases else length
+        return ending_at(read_clip(clips[index].path, rate, end), end, length)
 
     names = [clip.path.relative_to(folder).as_posix() for clip in clips]
     notes = tuple(f"not compared: {clip.reason}" for clip in unreadable)
