@@ -63,6 +63,11 @@ def gather(
     audio = dict(read_clips(chosen, model.sample_rate, model.spec.word_samples, unreadable))
     unreadable += [Unreadable(clip.path, f"{clip.path} is silent") for clip in audio if _is_mute(clip, audio[clip])]
     class_by_clip = {clip: classes[clip.word] or 0 for clip in audio if not _is_mute(clip, audio[clip])}
+    if model.spec.phrases and not any(is_keyword(labels[index]) for index in class_by_clip.values()):
+        raise DatasetError(
+            f"there is no usable clip of a command of {model.name}; to suit a taught phrase to a noise, "
+            "teach it again with --add and --noise"
+        )
     caveats = _check_counts(Counter(class_by_clip.values()), labels, len(model.spec.labels), unreadable)
     caveats += overrun_caveats(model, class_by_clip, labels)
 

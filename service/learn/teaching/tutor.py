@@ -16,6 +16,7 @@ from service.learn.teaching.likeness import rows_spanned
 from service.learn.teaching.near_misses import near_misses
 from service.learn.teaching.recordings import line_up, read_recordings
 from service.learn.teaching.regression import FOLDS, ROWS_BETWEEN_TAPS, Pool, Regression, Template, fold_of
+from service.wording import counted
 
 _MOST_RECORDINGS = 60
 _VOICES = 160
@@ -35,9 +36,10 @@ class Voice:
         recordings = read_recordings(paths[-_MOST_RECORDINGS:], self.unusable)
         if len(recordings) < FEWEST_RECORDINGS:
             problem = f"; the first problem: {self.unusable[0].reason}" if self.unusable else ""
-            raise DatasetError(
-                f'"{phrase}" has {len(recordings)} usable clips; record about {ENOUGH_RECORDINGS}{problem}'
-            )
+            if any(len(one.utterances) >= FEWEST_RECORDINGS for one in recordings):
+                problem = ", each in a file of its own" + problem
+            held = counted(len(recordings), "usable clip")
+            raise DatasetError(f'"{phrase}" has {held}; record about {ENOUGH_RECORDINGS}{problem}')
         lined = line_up(recordings, against.backbone, against.hearing, against.likeness)
         self.seconds = lined.seconds
         self.unlike = [recordings[index].path for index in lined.unlike]

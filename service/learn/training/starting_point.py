@@ -20,6 +20,10 @@ class StartingPoint:
 
 
 def read_starting_point(model: Model) -> StartingPoint:
+    if model.spec.phrases:
+        raise ModelError(
+            f"{model.name} has taught phrases, which fine-tuning would lose; use 'kwscope adapt', or the shipped model"
+        )
     graph = model.graph().graph
     *body, last = graph.node
     operators = [node.op_type for node in graph.node]

@@ -1,15 +1,23 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
+from service.audio.dataset import list_clips
 from service.audio.files import read_audio
 from service.detection.listener import detect
 from service.errors import DatasetError, ModelError
+from service.learn.adaptation.audio_split import gather
 from service.learn.teaching.lesson import Lesson
 from service.learn.teaching.teaching import can_teach, check_lesson, teach
+from service.learn.training.starting_point import read_starting_point
 from service.locations import FIRST_MODEL, SHIPPED_MODEL
+from service.measure.calibration.streams import Conditions, lay_clips
+from service.measure.evaluation.clips import evaluate
+from service.measure.parity.cost import cost_of
+from service.measure.validation.examples import clip_examples
 from service.models.model import load_model
 from tests.rigs.adapting import write_samples
 from tests.rigs.command import kwscope
@@ -103,6 +111,41 @@ def test_bad_recordings_are_named_and_a_slammed_door_is_passed_over(lesson):
 def test_evaluate_finds_a_phrase_anywhere_in_its_clip_and_judges_commands_as_ever(lesson):
     result = json.loads(kwscope("evaluate", "clips", "--model", "taught.onnx", "--json", cwd=lesson[0]).stdout)
     assert (result["clips"], round(result["accuracy"] * 32)) == (32, 30)
+
+
+def test_calibrate_validate_and_parity_judge_an_untrimmed_phrase_where_it_is_said(lesson):
+    folder, _, model = lesson
+    clips = [clip for clip in list_clips(folder / "clips") if clip.word == LONG_NAME]
+    assert heard(model, lay_clips(model, clips, Conditions(), 0, [])[0]) == [LONG_NAME] * 10
+
+    host, board = evaluate(model, clips, [model.front_end])
+    assert host.accuracy == board.accuracy == 1
+
+    examples = clip_examples(folder / "clips", model)
+    said = [index for index, word in enumerate(examples.words) if word == LONG_NAME]
+    sent = np.stack([examples.hear(index, RATE, model.spec.clip_samples) for index in said])
+    for scores in (model.outputs(examples.tensors[said]), model.score_windows(sent)):
+        assert [model.spec.labels[index] for index in scores.argmax(axis=1)] == [LONG_NAME] * 10
+
+    same = SimpleNamespace(config=model.spec.frontend, causes=[])
+    assert cost_of(model, same, sent, None)["changed"] == 0
+
+
+def test_it_is_not_fine_tuned_into_a_model_without_its_phrases(lesson):
+    with pytest.raises(ModelError, match="has taught phrases"):
+        read_starting_point(lesson[2])
+
+
+def test_adapting_to_clips_of_a_phrase_alone_points_to_add(lesson):
+    clips = [clip for clip in list_clips(lesson[0] / "clips") if clip.word == LONG_NAME]
+    with pytest.raises(DatasetError, match="teach it again with --add"):
+        gather(lesson[2], clips)
+
+
+def test_ten_sayings_in_one_file_are_refused_with_the_remedy(tmp_path):
+    soundfile.write(tmp_path / "all.wav", said_in_turns(PHRASE, range(10)), RATE)
+    with pytest.raises(DatasetError, match="has 1 usable clip; record about 10, each in a file"):
+        teach(SHIPPED, Lesson({"kiosk": [tmp_path / "all.wav"]}), "long")
 
 
 def test_it_is_quantised_on_clips_that_never_say_it(lesson, tmp_path):
