@@ -38,6 +38,8 @@ _COMMANDS_WEIGHT = 0.6
 _KEYWORDS_WEIGHT, _KEYWORDS_FROM_STEP = 4.0, 30_000
 # A phrase's logit competes with the commands', so theirs should add up to the same whatever is heard.
 _LEVELLING_WEIGHT = 0.004
+# Its scores are softer than the shipped model's. Here the two give as many false alarms.
+_THRESHOLD = 0.85
 
 
 def shipped_network(model: Model, features: Float32) -> DsCnn:
@@ -144,7 +146,8 @@ def export(student: Student, scenes: Scenes, shipped: Model, work: Path, steps: 
     for _ in range(16):
         network.slide(torch.from_numpy(scenes.batch(_BATCH)[0]), shipped.spec.hop_frames)
     training = {"architecture": shipped.spec.training["architecture"], "steps": steps}
-    save_model(work / "backbone.onnx", network.to_onnx(), shipped.spec.with_changes(rooms=None, training=training))
+    spec = shipped.spec.with_changes(training=training, detector=shipped.spec.detector.with_threshold(_THRESHOLD))
+    save_model(work / "backbone.onnx", network.to_onnx(), spec)
     np.save(work / "spans.npy", student.spans.weight.numpy())
 
 
