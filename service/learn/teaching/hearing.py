@@ -44,13 +44,16 @@ class Hearing:
     def quiet_scenes(self, stretches: Sequence[Float32]) -> Float32:
         return np.stack([self.in_quiet(self._middle(stretch)) for stretch in stretches])
 
-    def scenes(self, stretches: Sequence[Float32], voices: int, seconds: float | None = None) -> Float32:
+    def scenes(
+        self, stretches: Sequence[Float32], voices: int, seconds: float | None = None, *, drawl: float = 1
+    ) -> Float32:
         """Features [stretches x copies, SCENE_FRAMES, coefficients], with each stretch's copies together.
 
         Given how many `seconds` the speech lasts, some copies talk on after it, as in "computer, lights on".
+        Copies are up to `drawl` times as long again.
         """
         said = [self._said_again(stretch) for stretch in stretches for _ in range(voices)]
-        speech = np.stack([self._retimed(energies) for energies in said for _ in range(_ROOMS_FOR_A_VOICE)])
+        speech = np.stack([self._retimed(energies, drawl) for energies in said for _ in range(_ROOMS_FOR_A_VOICE)])
         if seconds is not None:
             going_on = np.flatnonzero(self._rng.random(len(speech)) < _SHARE_TALKING_ON)
             after = seconds / 2 + self._rng.uniform(*_PAUSE_SECONDS, (len(going_on), 1, 1))
@@ -72,7 +75,8 @@ class Hearing:
         audio = self._augmenter.reverberate(audio) if self._rng.random() < _SHARE_WITH_ECHO else audio
         return band_energies(self._front_end, audio)
 
-    def _retimed(self, energies: Float32) -> Float32:
+    def _retimed(self, energies: Float32, drawl: float) -> Float32:
         middle = (SCENE_FRAMES - 1) / 2
-        sources = middle + (np.arange(SCENE_FRAMES) - middle) * self._rng.lognormal(0, _TEMPO_SPREAD)
+        tempo = self._rng.lognormal(0, _TEMPO_SPREAD) / (self._rng.uniform(1, drawl) if drawl > 1 else 1)
+        sources = middle + (np.arange(SCENE_FRAMES) - middle) * tempo
         return energies.take(sources.round().astype(np.intp), axis=0, mode="clip")

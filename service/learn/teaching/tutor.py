@@ -23,7 +23,12 @@ _VOICES = 160
 _FEWEST_TAPS, _MOST_TAPS = 7, 12
 # Scenes are words said alone, one after another: hundreds of times what an hour in a room holds.
 _SCENE_ALLOWANCE = 16
-_NEAR_MISS_WEIGHT = 1.0
+# One voice's phrase scores far above other people's talk, and so do that voice's other words. So a phrase that is
+# easily caught is fitted again, harder against its near misses, and its threshold takes some of the room to spare.
+# Those are then drawn out too, as a word is when it is said alone.
+_NEAR_MISS_WEIGHTS_AND_DRAWLS = ((1.0, 1.0), (15.0, 1.7))
+_EASILY_CAUGHT = 0.95
+_SPARE_SHARE, _WEAKEST_SHARE = 0.5, 0.02
 _NEAR_MISS_SOURCES, _NEAR_MISS_VOICES = 12, 70
 _KEPT_EXAMPLES = 8
 
@@ -65,31 +70,31 @@ class Learnt:
 
 
 def learn(voice: Voice, against: Counterexamples, firing: Firing, lesson: Lesson) -> Learnt:
-    backbone, hearing, count = against.backbone, against.hearing, len(voice.stretches)
-    noisy, quiet = backbone.rows_of_each(voice.noisy), backbone.rows_of_each(voice.quiet)
+    backbone, count = against.backbone, len(voice.stretches)
+    said = {"quiet": backbone.rows_of_each(voice.quiet), "noise": backbone.rows_of_each(voice.noisy)}
     folds = fold_of(np.arange(count), count)
-    misses = list(
-        near_misses(
-            voice.stretches[:: -(-count // _NEAR_MISS_SOURCES)], voice.seconds, np.random.default_rng(lesson.seed)
-        )
-    )
-    near = hearing.scenes(misses, -(-_NEAR_MISS_VOICES // len(misses)))
-    pools = [*against.pools(voice.phrase), Pool(backbone.rows_of_all(near), _NEAR_MISS_WEIGHT)]
-    taps = rows_spanned(voice.seconds) // ROWS_BETWEEN_TAPS + 1
-    regression = Regression(against.usual, pools, min(max(taps, _FEWEST_TAPS), _MOST_TAPS), lesson.seed)
-    template, blind = regression.fit(noisy, folds.repeat(len(noisy) // count))
-
-    talk = np.concatenate([_unheard_peaks(blind, rows, firing) for rows in against.talk])
+    sources = voice.stretches[:: -(-count // _NEAR_MISS_SOURCES)]
+    misses = list(near_misses(sources, voice.seconds, np.random.default_rng(lesson.seed)))
+    taps = min(max(rows_spanned(voice.seconds) // ROWS_BETWEEN_TAPS + 1, _FEWEST_TAPS), _MOST_TAPS)
     hours = sum(map(len, against.talk)) / ROWS_AN_HOUR
     allowed_in_scenes = _SCENE_ALLOWANCE * lesson.budget * len(against.scenes) / ROWS_AN_HOUR
-    height = max(
-        passed_by(talk, lesson.budget * hours),
-        passed_by(_unheard_peaks(blind, against.scenes, firing), allowed_in_scenes),
-    )
-    reached = {
-        room: _unheard_heights(blind, rows, folds, firing) for room, rows in (("quiet", quiet), ("noise", noisy))
-    }
-    look_alikes = sum(against.likeness.look_alikes(quiet.mean(axis=0), voice.seconds, rows) for rows in against.talk)
+
+    for weight, drawl in _NEAR_MISS_WEIGHTS_AND_DRAWLS:
+        near = backbone.rows_of_all(against.hearing.scenes(misses, -(-_NEAR_MISS_VOICES // len(misses)), drawl=drawl))
+        regression = Regression(against.usual, [*against.pools(voice.phrase), Pool(near, weight)], taps, lesson.seed)
+        template, blind = regression.fit(said["noise"], folds.repeat(len(said["noise"]) // count))
+        talk = np.concatenate([_unheard_peaks(blind, rows, firing) for rows in against.talk])
+        height = max(
+            passed_by(talk, lesson.budget * hours),
+            passed_by(_unheard_peaks(blind, against.scenes, firing), allowed_in_scenes),
+        )
+        reached = {room: _unheard_heights(blind, rows, folds, firing) for room, rows in said.items()}
+        if np.mean(reached["noise"] >= height) < _EASILY_CAUGHT:
+            break
+    height += _SPARE_SHARE * max(0.0, float(np.quantile(reached["noise"], _WEAKEST_SHARE)) - height)
+
+    phrase = said["quiet"].mean(axis=0)
+    look_alikes = sum(against.likeness.look_alikes(phrase, voice.seconds, rows) for rows in against.talk)
     return Learnt(
         voice,
         weights=template.for_every_row() * np.float32(SHARPNESS),

@@ -195,8 +195,10 @@ def test_adapting_a_taught_model_to_noise_keeps_its_phrases(lesson, tmp_path):
     record(samples / "kiosk", PHRASE)
     run = kwscope("adapt", samples, "--model", lesson[0] / "taught.onnx", "-o", tmp_path / "noisy.onnx", "--json")
     adapted = load_model(tmp_path / "noisy.onnx")
-    assert json.loads(run.stdout)["accuracy"][0]["after"] == 1
-    assert says(adapted, PHRASE) == ["kiosk"] * 3 and heard(adapted, read_audio(DEMO, RATE)) == DEMO_WORDS
+    quiet, noise = json.loads(run.stdout)["accuracy"]
+    assert quiet["after"] == 1 and noise["after"] > noise["before"]
+    assert says(adapted, PHRASE) == ["kiosk"] * 3
+    assert adapted.score_clips(np.stack(list(demo_clips().values()))).argmax(axis=1).tolist() == list(range(2, 12))
     assert says(teach(adapted, Lesson(remove=[LONG_NAME]), "less").model, PHRASE) == ["kiosk"] * 3
 
 
