@@ -102,14 +102,14 @@ class WindowedModel(KeywordModel):
         return np.concatenate([np.zeros((0, len(self.spec.labels)), np.float32), *parts])
 
     def score_clips(self, clips: Float32) -> Float32:
-        return self.score_windows(self.judged_windows(clips))
+        return self.scores(self.front_end.batch(self.judged_windows(clips)))
 
     def score_windows(self, audio: Float32) -> Float32:
         """For audio [n, samples] that is cut as a stream's windows are, and so needs no lead and no search."""
         return self.scores(self.front_end.batch(fit_length(audio, self.spec.clip_samples)))
 
     def judged_windows(self, clips: Float32) -> Float32:
-        """The window by which each recorded clip [n, samples] is judged."""
+        """The window by which each recorded clip [n, samples] is judged: all of it, for a model with state."""
         if not self.spec.phrases:
             return self.fitted(clips)
         windows = [ending_at(clip, self.judged_end(clip), self.spec.clip_samples) for clip in clips]
