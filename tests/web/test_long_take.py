@@ -200,6 +200,17 @@ def test_a_take_that_a_restart_lost_is_said_to_be_gone(browser, five_words):
             expect(panel(page, "Recording")).to_contain_text("The take is no longer held")
 
 
+def test_an_answer_that_breaks_off_is_no_answer_and_later_edits_are_saved(page, server, five_words):
+    page.route("**/review", lambda route: route.fulfill(content_type="application/json", body='{"prob'))
+    cut_file(page, five_words)
+    problem = panel(page, "Recording").get_by_role("alert")
+    expect(problem).to_contain_text("does not answer")
+    page.unroute("**/review")
+    speaker_field(page).fill("bo")
+    expect(problem).to_have_count(0)
+    wait_until(lambda: server.http.get("/api/takes").json()[0]["review"]["speaker"] == "bo")
+
+
 @pytest.mark.parametrize("reloads", [False, True])
 def test_the_noise_that_adapt_records_is_saved_and_never_called_unsaved(browser, server, reloads):
     with visit(browser, f"{server.url}/#/adapt") as page:

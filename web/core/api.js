@@ -11,7 +11,10 @@ export class ApiError extends Error {
 
 /** Call the server. A Blob is sent as it is, any other body as JSON. Rejects with the server's own explanation. */
 export async function request(method, path, body, options = {}) {
-  return (await respond(method, path, body, options)).json().catch(() => null);
+  const response = await respond(method, path, body, options);
+  if (response.status === 204) return null;
+  // The server may stop between an answer's headers and its end.
+  return response.json().catch(() => Promise.reject(new ApiError(NO_ANSWER, 0)));
 }
 
 /** As `request`, for an answer that is not JSON. */
