@@ -5,11 +5,14 @@ import { connect } from "./core/connection.js";
 import { startRouter } from "./core/router.js";
 import { livePage } from "./live/page.js";
 import { parityPage } from "./parity/page.js";
+import { replayPage } from "./replay/page.js";
+import { startSaving } from "./replay/saving.js";
 import { startShell } from "./shell/shell.js";
 
 // The first page is the default. core/router.js says what a page is.
 const PAGES = [
   livePage,
+  replayPage,
   parityPage,
   collectPage,
   adaptPage,
@@ -17,5 +20,6 @@ const PAGES = [
 
 startShell();
 startRecordingIndicator();
+startSaving();
 startRouter(PAGES);
 connect();

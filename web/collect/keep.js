@@ -6,7 +6,7 @@ import { cutEditor } from "./cut-editor.js";
 import { field, showDialog, speakerInput } from "./fields.js";
 import { dropTake, envelopeOf, keepTake, startTake } from "./takes.js";
 
-const NOT_KEYWORDS = { "Another word": "_unknown_", "Only noise": "_silence_" };
+export const NOT_KEYWORDS = { "Another word": "_unknown_", "Only noise": "_silence_" };
 
 export function keepButton() {
   const run = () => offerRecent().catch(notifyError);

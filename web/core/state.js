@@ -52,6 +52,8 @@ export function receive(message) {
   if (message.type === "link") state.link = message;
   if (message.type === "scores" && message.scores.length) state.scores.set(message.engine, message.scores.at(-1));
   if (message.type === "history_cleared") replaceHistory([]);
+  if (message.type === "peak")
+    Object.assign(state.detections.find(({ id }) => id === message.id) ?? {}, { peak: message.peak });
   if (message.type === "detection") {
     if (state.detections.some(({ id }) => id === message.id)) return;
     state.detections = [...state.detections, message].slice(-HISTORY_LENGTH);

@@ -38,6 +38,7 @@ export function historyPanel() {
     list.children[HISTORY_LENGTH]?.remove();
     afterChange();
   });
+  on("peak", ({ id, peak }) => list.querySelector(`[data-id="${id}"] .peak`)?.replaceChildren(percent(peak)));
   showAll();
   addShortcut({ keys: ["R"], description: "Replay the last keyword", run: () => newest()?.click(), page: "live" });
   addShortcut({
@@ -57,7 +58,7 @@ export function historyPanel() {
 }
 
 function entry(detection) {
-  const { label, score, clock, audio } = detection;
+  const { id, label, peak, clock, audio } = detection;
   const button = h(
     "button",
     { tabindex: -1, "aria-disabled": !audio && "true", onclick: () => audio && playAudio(audio, button) },
@@ -65,10 +66,10 @@ function entry(detection) {
     h("span.visually-hidden", {}, audio ? "Play" : "No audio for"),
     h("bdi.name", { title: label }, label),
     originBadges(detection),
-    h("span.value", {}, percent(score)),
+    h("span.value.peak", { title: "Its highest score" }, percent(peak)),
     h("time.value", {}, timeOfDay(clock)),
   );
-  return h("li", {}, button);
+  return h("li", { "data-id": id }, button);
 }
 
 function moveFocus(event) {

@@ -5,7 +5,9 @@ import { percent, timeOfDay } from "../core/format.js";
 import { announce } from "../core/notices.js";
 import { onStatus, presentDetection, state } from "../core/state.js";
 import { themeValue } from "../draw/colours.js";
+import { recordingBadge } from "../replay/saving.js";
 import { fallbackBanner } from "./fallback.js";
+import { nearMissLine } from "./near-miss.js";
 import { originBadges } from "./origin.js";
 import { isHearing, sourcePrompt } from "./prompt.js";
 import { sourceSummary } from "./source-summary.js";
@@ -33,7 +35,7 @@ export function keywordPanel() {
     word.style.setProperty("--ems", Math.max(1, ruler.measureText(word.textContent).width / 100));
     fill(
       detail,
-      last && [h("strong", {}, percent(last.score)), h("span", {}, timeOfDay(last.clock)), originBadges(last)],
+      last && [h("strong", {}, percent(last.peak)), h("span", {}, timeOfDay(last.clock)), originBadges(last)],
     );
     for (const item of words.children) item.classList.toggle("heard", item.textContent === last?.label);
     revealInList(words.querySelector(".heard"));
@@ -51,7 +53,7 @@ export function keywordPanel() {
   onStatus(({ model, board }) =>
     showWords(board?.engine === "board" && board.keywords.length ? board.keywords : model.keywords),
   );
-  onStatus(showLast, ["detection", "history", "connection"]);
+  onStatus(showLast, ["detection", "peak", "history", "connection"]);
   on("detection", (detection) => {
     announce(`Heard ${detection.label}`);
     if (stillness.matches || detection !== presentDetection()) return;
@@ -63,10 +65,12 @@ export function keywordPanel() {
     "section.card.keyword.on-stage",
     { "aria-label": "Last keyword" },
     glow,
+    recordingBadge(),
     fallbackBanner(),
     sourceSummary(),
     sourcePrompt(),
     h("div.last", {}, word, detail),
+    nearMissLine(),
     h("div.say", {}, h("span.hint", {}, "Say"), words),
   );
 }

@@ -7,6 +7,7 @@ import { themeValue } from "../draw/colours.js";
 import { valueRange } from "../draw/heat-map.js";
 import { Strip } from "../draw/strip.js";
 import { drawingSurface } from "../draw/surface.js";
+import { drawTag } from "../draw/tag.js";
 import { drawWaveform } from "../draw/waveform.js";
 import { FeaturePicture } from "./feature-picture.js";
 import { ScrollClock } from "./scroll-clock.js";
@@ -148,18 +149,4 @@ function drawAxis(context, { width, waveHeight, y, pixelsPerSecond }) {
     context.textAlign = seconds ? "center" : "right";
     context.fillText(seconds ? `−${seconds} s` : "now", x, y);
   }
-}
-
-function drawTag(context, text, { x, y, em, fill, ink, isLeftward = false }) {
-  const letters = [...text];
-  const shown = letters.length > 22 ? `${letters.slice(0, 21).join("")}…` : text;
-  const width = context.measureText(shown).width + em;
-  const left = isLeftward ? x - width : x;
-  context.fillStyle = themeValue(fill);
-  context.beginPath();
-  context.roundRect(left, y - 0.8 * em, width, 1.6 * em, 0.3 * em);
-  context.fill();
-  context.fillStyle = themeValue(ink);
-  context.textAlign = "left";
-  context.fillText(shown, left + em / 2, y);
 }
