@@ -27,7 +27,7 @@ BACKBONE = _PACKAGE / "assets" / "backbone.onnx"
 EVERYDAY_SOUND = _PACKAGE / "assets" / "everyday.npz"
 """With the backbone, what teaching a phrase needs."""
 DEMO_RECORDING = _PACKAGE / "assets" / "demo.flac"
-ADAPTED_MODELS = "models"
+ADAPTED_MODELS, RUNS = "models", "runs"
 """Below the data folder."""
 DEFAULT_PORT = 8765
 

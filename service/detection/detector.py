@@ -28,6 +28,12 @@ class Detection:
         return {"label": self.label, "score": round(self.score, 4), "time": round(self.time, 3)}
 
 
+def thresholds_of(labels: Sequence[str], settings: DetectorSettings) -> list[float]:
+    """As scores are compared with them. No score reaches that of a label which is no keyword."""
+    thresholds = [settings.threshold_of(label) if is_keyword(label) else math.inf for label in labels]
+    return np.array(thresholds, np.float32).tolist()
+
+
 class Detector:
     """Its clock is the sample count, so neither block size nor speed of replay matters."""
 
@@ -39,8 +45,7 @@ class Detector:
         self.reset()
 
     def configure(self, settings: DetectorSettings) -> None:
-        thresholds = [settings.threshold_of(label) if is_keyword(label) else math.inf for label in self._labels]
-        self.thresholds: list[float] = np.array(thresholds, np.float32).tolist()
+        self.thresholds = thresholds_of(self._labels, settings)
         self._smoothing = max(1, settings.smoothing_ms * self._rate // 1000)
         self._quick = min(settings.quick_ms * self._rate // 1000, self._smoothing)
         self._quick_doubt = np.float32(settings.quick_doubt)

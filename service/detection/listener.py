@@ -23,6 +23,8 @@ class Decision:
     """Empty from an engine that gives only detections."""
     smoothed: Float32
     detections: list[Detection]
+    has_own_clock: bool = False
+    """Its times are not those of this audio, as with what unchanged firmware prints."""
 
 
 class Listener:
@@ -81,7 +83,7 @@ class Listener:
 
     def _decision(self, engine: Engine, detector: Detector, result: Scores | Decided) -> Decision:
         if isinstance(result, Decided) and not engine.decides:
-            return _as_decision(engine, result)  # Its times are not those of this audio.
+            return replace(_as_decision(engine, result), has_own_clock=True)
         decision = _as_decision(engine, result) if isinstance(result, Decided) else _detect(engine, detector, result)
         if decision.detections and decision.detections[-1].time > self._end_time:
             decision.detections = [replace(one, time=min(one.time, self._end_time)) for one in decision.detections]

@@ -69,6 +69,11 @@ class History:
                 self._entries.popitem(last=False)
         return message
 
+    def set_peak(self, number: int, peak: float) -> None:
+        with self._lock:
+            if entry := self._entries.get(number):
+                self._entries[number] = {**entry[0], "peak": peak}, entry[1]
+
     def messages(self) -> list[dict[str, Any]]:
         with self._lock:
             return [message for message, _ in self._entries.values()]

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from service.audio.levels import CLIP_LEVEL
 from service.live.room import RoomMeter
 from service.sources.source import Block
 
 _READING_SECONDS = 0.1
-_CLIP_LEVEL = 0.999
 _CLIPPING_SHOWN_SECONDS = 2
 _DEAD_SECONDS = 2
 _DEAD_SWING = 2.5 / 32768
@@ -89,9 +89,9 @@ class Meter:
     def _warnings(self, gain: float) -> dict[str, str]:
         warnings = {}
         peak = max(reading.peak for reading in self._last(_CLIPPING_SHOWN_SECONDS))
-        if peak >= _CLIP_LEVEL:
+        if peak >= CLIP_LEVEL:
             warnings["clipping"] = "The audio is clipping. Lower the input volume in the system, or step back."
-        elif peak * gain >= _CLIP_LEVEL:
+        elif peak * gain >= CLIP_LEVEL:
             warnings["clipping"] = "The audio is clipping. Lower the gain."
         if not self._is_microphone:
             return warnings

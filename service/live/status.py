@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from service.live.board.status import BoardStatus
+from service.live.look_back.recording import RecordingStatus
 from service.live.notices import Notice
 from service.models.keyword_model import KeywordModel
 from service.models.spec import RoomFigures, StatefulSpec
@@ -80,4 +81,5 @@ class Status(BaseModel):
     gain_db: float
     thresholds: dict[str, float]
     data_folder: str
+    recording: RecordingStatus | None = Field(description="Of `serve --record`.")
     notices: list[Notice] = Field(description="Saved choices that are not in force, and a model's changed file.")

@@ -13,6 +13,9 @@ from service.detection.listener import Decision, Listener
 from service.live.history import History, RecentAudio
 from service.live.hub import Hub, Message
 from service.live.inbox import CAPACITY_SECONDS, Inbox, joined
+from service.live.look_back.tape import Tape
+from service.live.look_back.track import Track
+from service.live.near_misses import NearMisses
 from service.live.stream_id import CLIENT, StreamId
 from service.live.stream_view import StreamView
 from service.live.subscribers import Subscribers
@@ -36,6 +39,9 @@ class Audience:
     history: History = field(default_factory=History)
     audio: Subscribers[[StreamId, Block]] = field(default_factory=Subscribers)
     """They get each block of the shown stream, before any gain, on the DSP thread."""
+    detections: Subscribers[[Message]] = field(default_factory=Subscribers)
+    """They get each stream's, on the DSP thread."""
+    tape: Tape = field(default_factory=Tape)
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,7 @@ class Stream:
         self._audio_has_ended = False
         self._wanted_engines: Engines | None = None
         self._run: _Run | None = None
+        self._track: Track | None = None
 
     @property
     def lost_seconds(self) -> float:
@@ -92,6 +99,8 @@ class Stream:
             return
         blocks, ended = self.inbox.take()
         gain = 1.0 if self.id.kind == CLIENT else 10 ** (tuning.gain_db / 20)
+        if self._track and not self._is_shown and self.id.kind == CLIENT:
+            self._end_track()  # A source that was replaced ends by itself, and its last word is kept.
         for block in blocks if self._is_shown else joined(blocks):
             self._hear(run, block, gain)
         if ended and not self._audio_has_ended:
@@ -103,15 +112,25 @@ class Stream:
         run = self._run
         assert run is not None
         for decision in run.listener.decide():
-            self._announce(run, decision)
+            announced = self._announce(run, decision)
+            if self._track:
+                self._track.decided(decision, run.tuning)
             if self._is_shown:
                 self._view.show_scores(decision)
+                run.near_misses.follow(decision, announced, run.tuning.detector)
         self.has_ended = self._audio_has_ended and not run.listener.owes_results()
+        if self.has_ended and self._is_shown:
+            run.near_misses.finish(run.tuning.detector)
+        if self.has_ended:
+            self._end_track()
+        elif self._track:
+            self._audience.tape.turn_page_if_full()
 
     def abort(self) -> None:
         self.has_ended = True
         self.inbox.end()
         self.inbox.take()  # A sender that waits for room is let go.
+        self._end_track()
 
     def tell_end(self, failure: str | None) -> None:
         if self._owner:
@@ -124,7 +143,9 @@ class Stream:
         if engines and engines.model is not tuning.model:
             engines = None  # Those for the new model are on their way.
         if run is None or run.tuning.model is not tuning.model or run.engines is not engines:
-            run = self._run = _Run(tuning, engines)
+            run = self._run = _Run(tuning, engines, self.id, self._audience)
+            if self._track:
+                self._track.start_afresh()
             self._view.start_afresh(tuning.model.spec)
         elif run.tuning is not tuning:
             run.retune(tuning)
@@ -134,6 +155,9 @@ class Stream:
         name, listener, samples = self.id.name, run.listener, block.samples
         if self._is_shown:
             self._audience.audio.tell(self.id, block)
+            self._track = self._track or Track(self._audience.tape, self.id.kind)
+        if self._track:
+            self._track.hear(block, run.tuning)
         if block.rate != listener.source_rate:
             listener.start_source(block.rate, block.position)
             logger.info("%s brings %d Hz audio to %r", name, block.rate, run.tuning.model.name)
@@ -148,7 +172,13 @@ class Stream:
         if self._is_shown:
             self._view.show_audio(block, gain, stretches)
 
-    def _announce(self, run: "_Run", decision: Decision) -> None:
+    def _end_track(self) -> None:
+        track, self._track = self._track, None
+        if track:
+            track.end()
+
+    def _announce(self, run: "_Run", decision: Decision) -> list[Message]:
+        announced: list[Message] = []
         for detection in decision.detections:
             heard = detection.label, detection.score, detection.time
             logger.info("%s: %s heard %r (%.2f) at %.2f s", self.id.name, decision.engine, *heard)
@@ -157,16 +187,20 @@ class Stream:
             if self._owner:
                 self._owner(message)
             self._audience.hub.publish(message)
+            self._audience.detections.tell(message)
+            announced.append(message)
+        return announced
 
 
 class _Run:
     """The part of a stream that starts afresh with another model or other engines."""
 
-    def __init__(self, tuning: Tuning, engines: Engines | None) -> None:
+    def __init__(self, tuning: Tuning, engines: Engines | None, stream: StreamId, audience: Audience) -> None:
         spec = tuning.model.spec
         self.tuning = tuning
         self.engines = engines
         self.listener = Listener(spec, engines.engines if engines else [HostEngine(tuning.model)], tuning.detector)
+        self.near_misses = NearMisses(stream.name, spec.sample_rate, audience.hub, audience.history)
         self.recent = RecentAudio(
             spec.clip_samples + round((CAPACITY_SECONDS + _LATE_SCORE_SECONDS) * spec.sample_rate)
         )

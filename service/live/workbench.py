@@ -14,6 +14,8 @@ from service.board.opening import VIRTUAL, BoardChoice
 from service.live.board.live_board import LiveBoard
 from service.live.board.plan import EngineChoice
 from service.live.fallback import Fallback
+from service.live.look_back.runs import Runs
+from service.live.look_back.tape import Tape
 from service.live.notices import Notices, Topic
 from service.live.saved_settings import BoardSettings
 from service.live.source_switch import FileChoice, SourceSwitch
@@ -42,8 +44,10 @@ class Workbench:
     ) -> None:
         """`board_defaults` also hold for a board that the page connects. `tell` gets news for the terminal."""
         model.prepare()
-        audience = Audience()
+        audience = Audience(tape=Tape(model.sample_rate))
         self.hub, self.history, self.audio = audience.hub, audience.history, audience.audio
+        self.detections = audience.detections
+        self.runs = Runs(data_folder, audience.tape, self.hub)
         self.data_folder = data_folder
         self.board_defaults = board_defaults or BoardChoice(VIRTUAL)
         self.board_flags: dict[str, Any] = {}
@@ -101,6 +105,7 @@ class Workbench:
                 gain_db=self._tuning.gain_db,
                 thresholds=self._tuning.thresholds,
                 data_folder=str(self.data_folder),
+                recording=self.runs.recording.status if self.runs.recording else None,
                 notices=self._notices.current,
             )
 
@@ -111,6 +116,17 @@ class Workbench:
                 self._notices.withdraw(topic)
             elif about is None or about is self.model_status:
                 self._notices.post(topic, message)
+
+    def record(self, limit_mb: float) -> None:
+        """Write all that is heard from now on to a new run."""
+
+        def on_stop(reason: str) -> None:
+            if reason:
+                self._tell(f"warning: the recording has stopped, and listening goes on: {reason}")
+            self.refresh()
+
+        self._tell(f"Recording to {self.runs.record(limit_mb, on_stop)}, up to {limit_mb:g} MB.")
+        self.refresh()
 
     def call_source_default(self) -> None:
         """Nobody asked for it, so a tab that was the microphone of the last run may take its place."""
@@ -225,6 +241,7 @@ class Workbench:
         if board := self._board:
             board.close()
         self._streams.close()
+        self.runs.stop_recording()
 
     def _mark_earlier_detections(self) -> None:
         """When what is heard, or who hears it, changes. A stream that ends leaves its last word standing."""

@@ -5,6 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -67,7 +68,7 @@ class KeywordModel(ABC):
     def sample_rate(self) -> int:
         return self.spec.sample_rate
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """The SHA-256 of its file, by which settings and firmware know it."""
         return hashlib.sha256(self.data).hexdigest()

@@ -1,0 +1,84 @@
+"""Telling dashboards of near misses as they happen, and of how high each detection's score goes on to rise."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from service.detection.detector import thresholds_of
+from service.detection.listener import Decision
+from service.detection.rises import Rise, RiseTracker, why_not
+from service.live.history import History
+from service.live.hub import Hub, Message
+from service.models.spec import DetectorSettings
+
+
+class NearMisses:
+    """For the shown stream and one model, on the DSP thread."""
+
+    def __init__(self, stream: str, rate: int, hub: Hub, history: History) -> None:
+        self._stream = stream
+        self._rate = rate
+        self._hub = hub
+        self._history = history
+        self._trackers: defaultdict[str, RiseTracker] = defaultdict(RiseTracker)
+        self._settings: DetectorSettings | None = None
+        self._known_thresholds: dict[tuple[str, ...], list[float]] = {}
+        self._told: dict[tuple[str, str], tuple[int, float]] = {}
+        """By engine and label: the id of its last detection, and the highest score told of it."""
+
+    def follow(self, decision: Decision, announced: list[Message], settings: DetectorSettings) -> None:
+        if decision.has_own_clock:
+            return
+        engine, tracker = decision.engine, self._trackers[decision.engine]
+        ended = tracker.finish() if decision.scores.restart else []
+        times = [end / self._rate for end in decision.scores.ends]
+        thresholds = self._thresholds(decision.labels, settings)
+        ended += tracker.push(decision.labels, thresholds, decision.smoothed, times, decision.detections)
+        if not (ended or tracker.open or announced):
+            return
+        fresh = dict(zip(decision.detections, announced, strict=True))
+        for rise in [*ended, *tracker.open.values()]:
+            if rise.detection in fresh:
+                self._told[engine, rise.label] = fresh[rise.detection]["id"], fresh[rise.detection]["score"]
+            if rise.detection:
+                self._tell_peak(engine, rise)
+        for rise in ended:
+            if not rise.detection:
+                self._tell_near_miss(engine, rise, settings)
+
+    def finish(self, settings: DetectorSettings) -> None:
+        for engine, tracker in self._trackers.items():
+            for rise in tracker.finish():
+                if not rise.detection:
+                    self._tell_near_miss(engine, rise, settings)
+
+    def _thresholds(self, labels: Sequence[str], settings: DetectorSettings) -> list[float]:
+        if settings is not self._settings:
+            self._settings, self._known_thresholds = settings, {}
+        if (key := tuple(labels)) not in self._known_thresholds:
+            self._known_thresholds[key] = thresholds_of(labels, settings)
+        return self._known_thresholds[key]
+
+    def _tell_peak(self, engine: str, rise: Rise) -> None:
+        number, told = self._told.get((engine, rise.label), (0, 1.0))
+        if (peak := round(rise.peak, 4)) > told:
+            self._told[engine, rise.label] = number, peak
+            self._history.set_peak(number, peak)
+            self._publish({"type": "peak", "id": number, "peak": peak}, engine)
+
+    def _tell_near_miss(self, engine: str, rise: Rise, settings: DetectorSettings) -> None:
+        reason = why_not(rise, self._trackers[engine].recent, settings)
+        message = {
+            "type": "near_miss",
+            "label": rise.label,
+            "time": round(rise.peak_time, 3),
+            "peak": round(rise.peak, 4),
+            "threshold": round(rise.threshold, 4),
+            "cause": reason.cause,
+            "reason": reason.text,
+            "clock": round(time.time(), 3),
+        }
+        self._publish(message, engine)
+
+    def _publish(self, message: Message, engine: str) -> None:
+        self._hub.publish({**message, "stream": self._stream, "engine": engine}, droppable=True)
