@@ -23,8 +23,8 @@ from service.audio.dataset import list_clips
 from service.firmware import write_firmware
 from service.firmware.budget import CORE_NAMES, spotter_costs
 from service.locations import SHIPPED_INT8_MODEL, SHIPPED_MODEL
-from service.measure.calibration.detector_trials import LATEST_CATCH_SECONDS
-from service.measure.calibration.streams import Conditions, Spoken, lay_clips
+from service.measure.calibration.streams import Conditions, lay_clips
+from service.measure.catches import LATEST_CATCH_SECONDS, Spoken
 
 
 def catches(events: Sequence[dict[str, Any]], spoken: Sequence[Spoken]) -> str:

@@ -37,6 +37,11 @@ def _is_within_range(samples: NDArray[np.floating]) -> bool:
     return not samples.size or -MAX_AMPLITUDE <= float(samples.min()) <= float(samples.max()) <= MAX_AMPLITUDE
 
 
+def amplified(samples: Float32, gain: float) -> Float32:
+    """It passes full scale without clipping."""
+    return samples if gain == 1 else np.clip(samples * np.float32(gain), -MAX_AMPLITUDE / 2, MAX_AMPLITUDE / 2)
+
+
 def to_int16(samples: Float32) -> NDArray[np.int16]:
     """Round to 16-bit PCM, saturating at full scale."""
     scaled = np.rint(samples * np.float32(INT16_FULL_SCALE))

@@ -128,6 +128,12 @@ def _open(path: Path) -> BinaryIO:
     return io.BytesIO(data)
 
 
+def rereadable(path: Path) -> Path | bytes:
+    """For work that reads its audio more than once, which a pipe does not allow."""
+    with _open(path) as file:
+        return file.getvalue() if isinstance(file, io.BytesIO) else path
+
+
 def read_audio(
     source: Path | bytes,
     rate: int,

@@ -15,6 +15,8 @@ from service.output_files import check_writable, write_file
 if TYPE_CHECKING:
     from service.measure.calibration.detector_trials import DetectorTrials
 
+_MISSES_SHOWN = 30
+
 
 def calibrate(
     source: Annotated[Path, typer.Argument(help="A folder of <label>/<clip> files, or a long recording.")],
@@ -138,7 +140,14 @@ def _marks_for(source: Path, marks: Path | None) -> Path | None:
 
 
 def _print_result(result: dict[str, Any], trials: "DetectorTrials") -> None:
-    from service.measure.reports.calibration import COLUMNS, margin_sentence, room_table, table_rows
+    from service.measure.reports.calibration import (
+        COLUMNS,
+        MISS_COLUMNS,
+        margin_sentence,
+        miss_rows,
+        room_table,
+        table_rows,
+    )
 
     say(f"{trials.said.total()} keywords; {trials.hours:.2f} h without any; 95% intervals in brackets")
     say("\nWith the model's thresholds:")
@@ -146,6 +155,11 @@ def _print_result(result: dict[str, Any], trials: "DetectorTrials") -> None:
     if result["chosen"]:
         say(f"\nFor a budget of {result['budget']:g} false alarms an hour:")
         print_table(table_rows(result["chosen"]), COLUMNS)
+    if misses := result["misses"]:
+        say(f"\nMissed{', with those thresholds' if result['chosen'] else ''}:")
+        print_table(miss_rows(misses[:_MISSES_SHOWN]), MISS_COLUMNS)
+        if len(misses) > _MISSES_SHOWN:
+            say(f"and {len(misses) - _MISSES_SHOWN} more, which --json and --report list")
     if result["rooms"]:
         say("\nIn rooms, with those thresholds as normal:")
         print_table(room_table(result["rooms"]))

@@ -5,9 +5,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from frontend_dsp.arrays import MAX_AMPLITUDE, Float32
+from frontend_dsp.arrays import Float32, amplified
 from service.detection.engines import Engine, HostEngine
 from service.detection.listener import Decision, Listener
 from service.live.history import History, RecentAudio
@@ -152,7 +150,7 @@ class Stream:
         return run
 
     def _hear(self, run: "_Run", block: Block, gain: float) -> None:
-        name, listener, samples = self.id.name, run.listener, block.samples
+        name, listener = self.id.name, run.listener
         if self._is_shown:
             self._audience.audio.tell(self.id, block)
             self._track = self._track or Track(self._audience.tape, self.id.kind)
@@ -161,9 +159,7 @@ class Stream:
         if block.rate != listener.source_rate:
             listener.start_source(block.rate, block.position)
             logger.info("%s brings %d Hz audio to %r", name, block.rate, run.tuning.model.name)
-        if gain != 1:
-            samples = np.clip(samples * np.float32(gain), -MAX_AMPLITUDE / 2, MAX_AMPLITUDE / 2)
-        stretches, gap = listener.hear(samples, block.position)
+        stretches, gap = listener.hear(amplified(block.samples, gain), block.position)
         if gap:
             logger.info("%s lost %.0f ms of audio at %.2f s", name, gap.duration * 1000, gap.time)
             self._view.show_gap(gap)

@@ -1,16 +1,13 @@
 """Scored recordings with what was said in them, and how a detector's settings fare on them."""
 
-import bisect
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from service.detection.detector import Detection
 from service.measure.calibration.scoring import Scored
-from service.measure.calibration.streams import Spoken
+from service.measure.catches import LATEST_CATCH_SECONDS, Spoken, catches, within_reach
 from service.models.spec import DetectorSettings
-
-LATEST_CATCH_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +49,16 @@ class Outcome:
         return [delay for delays in self.delays.values() for delay in delays]
 
 
+@dataclass(frozen=True)
+class Miss:
+    label: str
+    time: float
+    """When the word began, in its recording or among the clips as they were laid out."""
+    peak: float
+    threshold: float
+    clip: str | None
+
+
 class DetectorTrials:
     def __init__(self, keywords: Sequence[str], recordings: Sequence[MarkedRecording]) -> None:
         self.keywords = keywords
@@ -65,19 +72,21 @@ class DetectorTrials:
             _judge(marked, marked.scored.detections(settings), outcome)
         return outcome
 
+    def misses(self, settings: DetectorSettings) -> Iterator[Miss]:
+        for marked in self._recordings:
+            caught = set(catches(marked.keywords, marked.scored.detections(settings)).values())
+            for place, word in enumerate(marked.keywords):
+                if place not in caught:
+                    peak = marked.scored.peak(word.label, word.start, word.end + LATEST_CATCH_SECONDS, settings)
+                    yield Miss(word.label, word.start, peak, settings.threshold_of(word.label), word.clip)
+
 
 def _judge(marked: MarkedRecording, events: list[Detection], outcome: Outcome) -> None:
-    """A catch is the right label between a word's start and 1 s after its end; an event catches one word."""
-    times = [event.time for event in events]
-    catches: set[int] = set()
-    near_a_word: set[int] = set()
-    for word in sorted(marked.keywords, key=lambda word: word.start):
-        near = range(bisect.bisect_left(times, word.start), bisect.bisect(times, word.end + LATEST_CATCH_SECONDS))
-        near_a_word.update(near)
-        catch = next((index for index in near if events[index].label == word.label and index not in catches), None)
-        if catch is not None:
-            catches.add(catch)
-            outcome.delays.setdefault(word.label, []).append(times[catch] - word.word_end)
+    words = marked.keywords
+    caught = catches(words, events)
+    near_a_word = {index for word in words for index in within_reach(word, events)}
     for index, event in enumerate(events):
-        if index not in catches:
+        if index in caught:
+            outcome.delays.setdefault(event.label, []).append(event.time - words[caught[index]].word_end)
+        else:
             (outcome.wrong if marked.is_laid_out or index in near_a_word else outcome.alarms)[event.label] += 1

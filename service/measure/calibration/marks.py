@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from frontend_dsp.delimited_text import find_separator, split_cells
-from frontend_dsp.text_files import read_text
+from frontend_dsp.text_files import decode_text, read_bytes
 from service.errors import DatasetError
-from service.measure.calibration.streams import Spoken
+from service.measure.catches import Spoken
 
 _MAX_BYTES = 5_000_000
 # A mark without a length may be anywhere on its word.
@@ -46,7 +46,13 @@ class _Columns:
 
 def read_marks(path: Path, rate: int = 16000) -> list[Spoken]:
     """`rate` is the recording's, for columns that count samples."""
-    lines = read_text(path, limit=_MAX_BYTES, what="label file").split("\n")
+    return parse_marks(read_bytes(path, limit=_MAX_BYTES, what="label file"), str(path), rate)
+
+
+def parse_marks(data: bytes, name: str, rate: int) -> list[Spoken]:
+    if len(data) > _MAX_BYTES:
+        raise DatasetError(f"{name} is over the limit of {_MAX_BYTES // 10**6} MB; is it the right file?")
+    lines = decode_text(data, name).split("\n")
     separator = find_separator(lines, _is_mark)
     header: _Columns | None = None
     marks: list[Spoken] = []
@@ -61,10 +67,22 @@ def read_marks(path: Path, rate: int = 16000) -> list[Spoken]:
             try:
                 marks.append(_mark(cells, header or _by_position(cells, times), rate))
             except ValueError as error:
-                raise DatasetError(f'{path}, line {number}, "{line.strip()[:60]}": {error}') from None
+                raise DatasetError(f'{name}, line {number}, "{line.strip()[:60]}": {error}') from None
     if not marks:
-        raise DatasetError(f"{path} holds no marks; {_FORM}")
+        raise DatasetError(f"{name} holds no marks; {_FORM}")
     return sorted(marks, key=lambda mark: mark.start)
+
+
+def as_audacity_labels(marks: Sequence[Spoken]) -> str:
+    return "".join(f"{mark.start:.6f}\t{mark.end:.6f}\t{' '.join(mark.label.split())}\n" for mark in marks)
+
+
+def check_within(marks: Sequence[Spoken], name: str, recording: str, seconds: float) -> None:
+    if (last := max((mark.start for mark in marks), default=0)) > seconds:
+        raise DatasetError(
+            f"{name} has a mark at {last:g} s, but {recording} ends at {seconds:.1f} s; "
+            "give times in seconds, for this recording"
+        )
 
 
 def _seconds(cell: str) -> float | None:

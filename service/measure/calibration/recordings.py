@@ -12,9 +12,10 @@ from service.audio.dataset import Clip, Unreadable, find_recordings
 from service.audio.files import AudioFile
 from service.errors import DatasetError
 from service.measure.calibration.detector_trials import MarkedRecording
-from service.measure.calibration.marks import read_marks
+from service.measure.calibration.marks import check_within, read_marks
 from service.measure.calibration.scoring import Scored
-from service.measure.calibration.streams import Conditions, Spoken, lay_clips
+from service.measure.calibration.streams import Conditions, lay_clips
+from service.measure.catches import Spoken
 from service.models.keyword_model import KeywordModel
 from service.models.labels import label_key
 from service.progress import progress_bar, track
@@ -65,11 +66,7 @@ def marked_recording(model: KeywordModel, recording: Path, marks_file: Path) -> 
         raise DatasetError(f"{marks_file} marks none of the model's keywords: {', '.join(model.spec.keywords)}")
     with AudioFile(recording) as file, progress_bar("Listening", None):
         scored = Scored(model, file.blocks(), file.rate)
-    if (last := max(mark.start for mark in marks)) > scored.seconds:
-        raise DatasetError(
-            f"{marks_file} has a mark at {last:g} s, but {recording} ends at {scored.seconds:.1f} s; "
-            "give times in seconds, for this recording"
-        )
+    check_within(marks, str(marks_file), str(recording), scored.seconds)
     known = set(map(label_key, model.spec.keywords))
     return MarkedRecording(scored, keywords), sorted(
         {mark.label for mark in marks if label_key(mark.label) not in known}

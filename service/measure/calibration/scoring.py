@@ -6,9 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from frontend_dsp.arrays import Float32
-from service.detection.detector import RELEASE_SHARE, Detection, Detector
+from service.detection.detector import Detection, Detector
 from service.detection.engines import HostEngine
 from service.detection.listener import Listener
+from service.measure.passages import Passage
 from service.models.keyword_model import KeywordModel
 from service.models.spec import DetectorSettings
 
@@ -37,25 +38,25 @@ class Scored:
         keep()
         self.seconds = heard / rate
         self._scores, self._ends = np.concatenate(scores), np.concatenate(ends)
-        self._smoothed = {_averaging(model.spec.detector): np.concatenate(smoothed)}
+        self._smoothed = {_averaging(model.spec.detector): self._passage(np.concatenate(smoothed))}
 
     def detections(self, settings: DetectorSettings) -> list[Detection]:
         """What a live run with `settings` gives."""
-        smoothed = self._smooth(settings)
-        detector = Detector(self._labels, settings, self._rate)
-        limits = np.array(detector.thresholds, np.float32)
-        # Its state changes only where a score passes its threshold or falls below its release, or a hold ends.
-        held = smoothed >= RELEASE_SHARE * limits
-        matters = np.asarray((smoothed >= limits).any(axis=1))
-        matters[np.minimum(self._ends.searchsorted(self._ends[matters] + detector.least_hold), len(matters) - 1)] = True
-        matters[1:] |= (held[:-1] & ~held[1:]).any(axis=1)
-        events = detector.judge(smoothed[matters], self._ends[matters].tolist())
+        events = self._smooth(settings).judged_by(Detector(self._labels, settings, self._rate))
         return [dataclasses.replace(event, time=min(event.time, self.seconds)) for event in events]
 
-    def _smooth(self, settings: DetectorSettings) -> Float32:
+    def peak(self, label: str, start: float, stop: float, settings: DetectorSettings) -> float:
+        """The highest smoothed score of `label` between two times."""
+        passage = self._smooth(settings)
+        return float(passage.smoothed[passage.rows(start, stop), self._labels.index(label)].max(initial=0))
+
+    def _passage(self, smoothed: Float32) -> Passage:
+        return Passage(self._labels, self._rate, self._ends, smoothed)
+
+    def _smooth(self, settings: DetectorSettings) -> Passage:
         if _averaging(settings) not in self._smoothed:
             detector = Detector(self._labels, settings, self._rate)
-            self._smoothed[_averaging(settings)] = detector.push(self._scores, self._ends.tolist())[0]
+            self._smoothed[_averaging(settings)] = self._passage(detector.push(self._scores, self._ends.tolist())[0])
         return self._smoothed[_averaging(settings)]
 
 

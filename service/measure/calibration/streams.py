@@ -13,22 +13,12 @@ from service.audio.dataset import Clip, Unreadable, find_recordings
 from service.audio.files import read_audio
 from service.audio.mixing import active_level, from_db, noise_cut, rms, word_span
 from service.audio.utterances import clip_starts, loudest_phrases
+from service.measure.catches import Spoken
 from service.models.keyword_model import KeywordModel
 from service.models.labels import label_key
 
 PAUSE_SECONDS = 1.5
 FLOOR_DBFS = -60
-
-
-@dataclass(frozen=True)
-class Spoken:
-    """In seconds."""
-
-    label: str
-    start: float
-    end: float
-    """Of the clip, or of the mark in a label file."""
-    word_end: float
 
 
 @dataclass(frozen=True)
@@ -85,7 +75,7 @@ def lay_clips(
             level = rms(samples) * from_db(-conditions.snr_db)
             audio[start - margin : start - margin + spacing] += noise * (level / rms(noise))
         word_end = start + word_span(samples, rate)[1]
-        spoken.append(Spoken(clip.word, start / rate, (start + len(samples)) / rate, word_end / rate))
+        spoken.append(Spoken(clip.word, start / rate, (start + len(samples)) / rate, word_end / rate, str(clip.path)))
     audio *= from_db(conditions.gain_db)
     return np.clip(audio, -1, 1, out=audio), spoken
 

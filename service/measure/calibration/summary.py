@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from service.measure.calibration.detector_trials import DetectorTrials, Outcome
+from service.measure.calibration.detector_trials import DetectorTrials, Miss, Outcome
 from service.measure.calibration.thresholds import choose, sweep
 from service.measure.evaluation.intervals import count_interval, share_interval
 from service.models.spec import DetectorSettings, ListeningSpec
@@ -25,6 +25,7 @@ def summarise(
         "budget": budget,
         "current": figures(trials, current),
         "chosen": figures(trials, chosen) if chosen else None,
+        "misses": [_miss(miss) for miss in trials.misses((chosen or current).settings)],
         "curve": [figures(trials, outcome) for outcome in curve],
         "caveats": caveats(trials, chosen or current, budget),
     }
@@ -57,6 +58,10 @@ def figures(trials: DetectorTrials, outcome: Outcome) -> dict[str, Any]:
         trials.said.total(), outcome.all_delays, outcome.alarms.total(), outcome.wrong.total(), trials.hours
     )
     return {"threshold": settings.threshold, **totals, "keywords": keywords}
+
+
+def _miss(miss: Miss) -> dict[str, Any]:
+    return {**vars(miss), "time": round(miss.time, 3), "peak": round(miss.peak, 4)}
 
 
 def _rates(said: int, delays: list[float], alarms: int, wrong: int, hours: float) -> dict[str, Any]:

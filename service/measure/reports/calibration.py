@@ -7,6 +7,7 @@ from service.measure.calibration.rooms import TITLES
 from service.measure.reports.rendering import percent, render
 
 COLUMNS = ["keyword", "threshold", "said", "missed", "delay", "wrong events", "false alarms", "an hour"]
+MISS_COLUMNS = ["time", "word", "peak", "threshold", "clip"]
 _LABELLED_EVERY = 5
 
 
@@ -24,6 +25,13 @@ def table_rows(figures: dict[str, Any]) -> list[list[str]]:
         cells = [row["label"], threshold, row["said"], missed, delay, row["wrong_events"], row["false_alarms"]]
         rows.append([*map(str, cells), per_hour])
     return rows
+
+
+def miss_rows(misses: list[dict[str, Any]]) -> list[list[str]]:
+    return [
+        [f"{miss['time']:.2f} s", miss["label"], f"{miss['peak']:.2f}", f"{miss['threshold']:.4g}", miss["clip"] or ""]
+        for miss in misses
+    ]
 
 
 def room_table(rooms: dict[str, Any]) -> list[list[str]]:
@@ -91,6 +99,7 @@ def calibration_report(result: dict[str, Any]) -> bytes:
         **result,
         axes=axes,
         columns=COLUMNS,
+        miss_table=[MISS_COLUMNS, *miss_rows(result["misses"])],
         tables={name: table_rows(figures) for name, figures in sections.items()},
         marks={name: axes.point(figures) for name, figures in sections.items()},
         line=[axes.point(point) for point in curve],

@@ -13,8 +13,9 @@ from service.detection.listener import detect
 from service.locations import SHIPPED_MODEL
 from service.measure.calibration.detector_trials import DetectorTrials, MarkedRecording
 from service.measure.calibration.scoring import Scored
-from service.measure.calibration.streams import Conditions, Spoken, lay_clips
+from service.measure.calibration.streams import Conditions, lay_clips
 from service.measure.calibration.thresholds import choose, sweep
+from service.measure.catches import Spoken
 from service.models.model import load_model
 from service.models.spec import DetectorSettings
 from tests.rigs.command import kwscope
