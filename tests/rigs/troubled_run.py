@@ -90,12 +90,12 @@ class TroubledRun:
 def troubled_run(data_folder):
     """Three words that fire, and four that do not: too quiet, in noise, cut by lost audio, and too soon."""
     scene = Scene(24)
-    scene.say("stop", 1)
-    quiet = scene.say("left", 4, gain_db=QUIET_DB)
-    scene.drown(noisy := scene.say("down", 9), NOISE_MARGIN_DB)
+    scene.say("no", 1)
+    quiet = scene.say("yes", 4, gain_db=-60)
+    scene.drown(noisy := scene.say("up", 9), margin_db=4)
     cut = scene.say("right", 14)
-    first = scene.say("yes", 17)
-    soon = scene.say("yes", first["stop"] + 0.02)
+    first = scene.say("stop", 17)
+    soon = scene.say("stop", first["stop"] + 0.2)
     scene.say("go", 21)
     with running(load_model(), data_folder) as workbench:
         microphone = Microphone(workbench)
@@ -105,7 +105,3 @@ def troubled_run(data_folder):
         saved = workbench.runs.save(workbench.runs.tape.copy())
     troubled = {"too_quiet": quiet, "noise": noisy, "lost_audio": cut, "too_soon": soon}
     return TroubledRun(Path(saved.path), scene.marks, troubled, fired)
-
-
-QUIET_DB = -55
-NOISE_MARGIN_DB = 3
