@@ -248,7 +248,7 @@ def test_a_boards_scores_and_detections_are_kept_apart_from_the_hosts(page):
           const { stream } = state.status;
           receive({ type: "scores", stream, engine: "host", times: [1], scores: [[0.75, 0.25, 0]] });
           receive({ type: "scores", stream, engine: "board", times: [1], scores: [[0, 0, 1]] });
-          const heard = { label: "bang", score: 1, peak: 1, time: 1, clock: 0, id: 1e6, audio: null };
+          const heard = { label: "bang", score: 1, time: 1, clock: 0, id: 1e6, audio: null };
           receive({ type: "detection", stream: "mic-1", engine: "board", ...heard });
           return Object.fromEntries(state.scores);
         }"""

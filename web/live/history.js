@@ -58,7 +58,7 @@ export function historyPanel() {
 }
 
 function entry(detection) {
-  const { id, label, peak, clock, audio } = detection;
+  const { id, label, score, peak = score, clock, audio } = detection;
   const button = h(
     "button",
     { tabindex: -1, "aria-disabled": !audio && "true", onclick: () => audio && playAudio(audio, button) },

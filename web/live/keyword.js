@@ -35,7 +35,7 @@ export function keywordPanel() {
     word.style.setProperty("--ems", Math.max(1, ruler.measureText(word.textContent).width / 100));
     fill(
       detail,
-      last && [h("strong", {}, percent(last.peak)), h("span", {}, timeOfDay(last.clock)), originBadges(last)],
+      last && [h("strong", {}, percent(last.peak ?? last.score)), h("span", {}, timeOfDay(last.clock)), originBadges(last)],
     );
     for (const item of words.children) item.classList.toggle("heard", item.textContent === last?.label);
     revealInList(words.querySelector(".heard"));
