@@ -19,6 +19,8 @@ from service.errors import StorageError
 
 logger = logging.getLogger(__name__)
 
+PRIVATE = 0o600
+"""The mode of a file that only its owner may read."""
 _DRAFT_NAMES = f".{'[0-9a-f]' * 16}.part"
 _ABANDONED_SECONDS = 86_400
 _ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
@@ -42,7 +44,7 @@ def check_writable(path: Path, inputs: Iterable[Path | None] = ()) -> None:
         raise StorageError(f"cannot write {path}: {folder} is not a writable folder; choose another place")
 
 
-def write_file(path: Path, data: bytes) -> None:
+def write_file(path: Path, data: bytes, *, mode: int = 0o666) -> None:
     """Replace `path` in one step, making its folder if need be."""
     check_writable(path)
     try:
@@ -51,7 +53,7 @@ def write_file(path: Path, data: bytes) -> None:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         remove_abandoned_drafts(path.parent)
-        with written_draft(path.parent, data) as draft:
+        with written_draft(path.parent, data, mode=mode) as draft:
             patiently(lambda: draft.replace(path))
     except OSError as error:
         raise cannot_write(path, error) from error
@@ -87,9 +89,9 @@ def patiently(step: Callable[[], object]) -> None:
 
 
 @contextlib.contextmanager
-def written_draft(folder: Path, data: bytes) -> Iterator[Path]:
+def written_draft(folder: Path, data: bytes, *, mode: int = 0o666) -> Iterator[Path]:
     """`data` on disk under a hidden name in `folder`, ready to be given its real one."""
-    with new_draft(folder) as draft:
+    with new_draft(folder, lambda path: path.touch(mode)) as draft:
         with draft.open("r+b") as file:
             file.write(data)
             file.flush()

@@ -19,9 +19,11 @@ from service.cli import (
     evaluate,
     features,
     firmware,
+    listen,
     mic,
     model,
     parity,
+    replay,
     samples,
     serve,
     train,
@@ -41,7 +43,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(serve.serve)
+app.command()(listen.listen)
 app.command()(detect.detect)
+app.command()(replay.replay)
 app.command()(features.features)
 app.command()(evaluate.evaluate)
 app.command()(parity.parity)
@@ -58,6 +62,7 @@ app.add_typer(mic.app, name="mic")
 app.add_typer(config.app, name="config")
 app.add_typer(model.app, name="model")
 add_pcm_options(app, "serve", "detect", "features", "evaluate", "parity", "calibrate", "adapt", "validate", "train")
+add_pcm_options(app, "listen", "replay")
 add_pcm_options(samples.app, "import", "record")
 add_pcm_options(board_test.app, "test")
 add_pcm_options(mic.app, "check")

@@ -4,7 +4,6 @@ import os
 import sys
 import threading
 import webbrowser
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ import typer
 
 from frontend_dsp import KwscopeError
 from service.cli.board_options import NO_BOARD, BoardOptions, with_board_options
+from service.cli.live_options import EngineOption, LoopFlag, start_request
 from service.cli.options import (
     ConfigOption,
     DataOption,
@@ -21,14 +21,11 @@ from service.cli.options import (
     finite,
     open_model,
 )
-from service.cli.terminal import say, tell
+from service.cli.phone import invite_phone
+from service.cli.terminal import say, tell, warn
 from service.locations import ADAPTED_MODELS, DEFAULT_PORT, data_folder
 
-
-class Engine(StrEnum):
-    host = "host"
-    board = "board"
-    both = "both"
+_RECORD_MB = 1000
 
 
 @with_board_options(microphone=True, stock=True)
@@ -41,10 +38,7 @@ def serve(
         ),
     ] = None,
     board: BoardOptions = NO_BOARD,
-    engine: Annotated[
-        Engine | None,
-        typer.Option(help="Whose model decides.", show_default="host for the board's microphone, else both"),
-    ] = None,
+    engine: EngineOption = None,
     model: Annotated[
         Path | None,
         typer.Option(
@@ -64,14 +58,30 @@ def serve(
             min=-40, max=40, callback=finite, help="On the source, in dB.", show_default="the page's last, or 0"
         ),
     ] = None,
-    loop: Annotated[bool, typer.Option("--loop", help="Repeat a file source.")] = False,
-    host: Annotated[str, typer.Option(help="Any address but loopback needs the token.")] = "127.0.0.1",
+    loop: LoopFlag = False,
+    host: Annotated[
+        str | None,
+        typer.Option(help="Any address but loopback needs the token.", show_default="127.0.0.1; found with --phone"),
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = DEFAULT_PORT,
     token: Annotated[
         str | None, typer.Option(envvar="KWSCOPE_TOKEN", help="Demand this token.", show_default="made when needed")
     ] = None,
-    tls_cert: Annotated[Path | None, typer.Option(help="A PEM certificate; a phone's microphone needs HTTPS.")] = None,
+    tls_cert: Annotated[Path | None, typer.Option(help="A PEM certificate of your own, for HTTPS.")] = None,
     tls_key: Annotated[Path | None, typer.Option(help="Its private key.")] = None,
+    phone: Annotated[
+        bool, typer.Option("--phone", help="Let a phone be the microphone: HTTPS on the network, and a QR code.")
+    ] = False,
+    wyoming: Annotated[
+        str | None, typer.Option(metavar="tcp://HOST:PORT", help="Offer the model's words to Home Assistant there.")
+    ] = None,
+    record: Annotated[bool, typer.Option("--record", help="Write the whole run to the data folder's runs/.")] = False,
+    record_limit: Annotated[
+        float | None,
+        typer.Option(
+            metavar="MB", min=0.1, max=4000, callback=finite, help="Where it stops.", show_default=f"{_RECORD_MB}"
+        ),
+    ] = None,
     data: DataOption = None,
     no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
 ) -> None:
@@ -79,27 +89,33 @@ def serve(
     from service.live.model_choices import ModelChoices, ModelFile
     from service.live.model_watch import watching_model_file
     from service.live.saved_settings import SavedSettings
-    from service.live.start_up import StartRequest, model_and_folder, start
+    from service.live.start_up import model_and_folder, start
     from service.live.workbench import Workbench
     from service.server import hosting
     from service.server.app import create_app
 
-    if board.address is None and (source == "board" or board.firmware or engine in (Engine.board, Engine.both)):
-        raise KwscopeError("that needs a board; add --board with its serial port, or --board virtual")
-    stock, choice = board.stock_reader(), board.choice(default="virtual")
+    if record_limit and not record:
+        raise KwscopeError("--record-limit is the size at which a recording stops; add --record")
     first_path, folder = model_and_folder(model)
-    request = StartRequest(
-        source=source,
-        loop=loop,
-        board=None if board.address is None else choice,
-        stock=stock,
-        engine=engine.value if engine else None,
-        gain_db=gain,
-        threshold=threshold,
-        keep_model=model is not None and first_path == model,
-    )
+    keep_model = model is not None and first_path == model
+    request = start_request(source, board, engine, gain=gain, threshold=threshold, loop=loop, keep_model=keep_model)
+    choice = request.board or board.choice(default="virtual")
     first_model = open_model(first_path, config, labels, provider)
-    endpoint = hosting.open_endpoint(host, port, token, tls_cert, tls_key)
+    access = wyoming_port = None
+    if phone:
+        from service.server.phone.opening import open_for_phone
+
+        access = open_for_phone(host, port, token, tls_cert, tls_key, data_folder(data))
+        endpoint, *others = access.endpoints
+    else:
+        endpoint = hosting.open_endpoint("127.0.0.1" if host is None else host, port, token, tls_cert, tls_key)
+        others = []
+    companions: list[hosting.Companion] = [other.serving for other in others]
+    if wyoming is not None:
+        from service.server.home_assistant.port import WyomingPort
+
+        wyoming_port = WyomingPort(wyoming)
+        companions.append(wyoming_port.serving)
     workbench = Workbench(first_model, data_folder(data), board_defaults=choice, tell=tell)
     first_file = None
     if first_path and not first_path.is_fifo():  # A pipe can be read only once.
@@ -107,10 +123,20 @@ def serve(
     choices = ModelChoices(first_model, folder, provider, data_folder(data) / ADAPTED_MODELS, first_file)
     saved = SavedSettings(workbench.data_folder, lambda trouble: workbench.note("settings", trouble))
     app = create_app(workbench, choices, saved, endpoint.token)
+    app.state.invitation = access.invitation if access else None
 
     def announce() -> None:
         say(f"kwscope is at {endpoint.url}")
-        if endpoint.token:
+        if wyoming_port:
+            say(f"Wyoming is at {wyoming_port.uri}")
+        if wyoming_port and not wyoming_port.is_private:
+            warn(
+                f"Wyoming has no token and no encryption: whoever reaches {wyoming_port.uri} can send audio and learn "
+                "the model's words; use it on a network that you trust"
+            )
+        if access:
+            invite_phone(access)
+        elif endpoint.token:
             tell("From another device, put this computer's name or address in that URL, and keep the token.")
         status = workbench.status().source
         tell(f"Source: {status.name or status.message or status.kind}. Ctrl-C stops it.")
@@ -118,9 +144,11 @@ def serve(
             threading.Thread(target=webbrowser.open, args=(endpoint.url,), daemon=True).start()
 
     try:
+        if record:
+            workbench.record(record_limit or _RECORD_MB)
         start(workbench, request, choices, saved, tell)
         with watching_model_file(workbench, choices):
-            hosting.run(app, endpoint, announce)
+            hosting.run(app, endpoint, announce, companions)
     finally:
         workbench.close()
 

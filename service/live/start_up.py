@@ -104,6 +104,18 @@ def start_for_recording(workbench: Workbench, source: str, board: BoardChoice | 
         _open_source(workbench, source)
 
 
+def start_without_page(workbench: Workbench, request: StartRequest) -> None:
+    """For a command that a script runs. Saved settings play no part, so it does the same each time."""
+    source = request.source or "auto"
+    workbench.tune(request.gain_db, request.threshold)
+    if request.board is not None:
+        stock = request.stock or StockReader()
+        workbench.connect_board(request.board, request.engine, stock, as_source=source in ("auto", "board"))
+    has_microphone = _wait_for_board(workbench, _HELLO_SECONDS)
+    if source != "board" and not (source == "auto" and has_microphone):
+        _open_source(workbench, source, loop=request.loop)
+
+
 def _connect_board(workbench: Workbench, request: StartRequest, saved: SavedSettings, news: dict[Topic, str]) -> None:
     settings = saved.current
     workbench.board_flags = _board_flags(request, workbench.board_defaults)

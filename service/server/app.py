@@ -16,6 +16,7 @@ from frontend_dsp import KwscopeError
 from service import __version__
 from service.errors import NotFound, StorageError
 from service.jobs import Jobs
+from service.live.look_back.replays import Replays
 from service.live.model_choices import ModelChoices
 from service.live.recording.collection import Collection
 from service.live.saved_settings import SavedSettings
@@ -28,6 +29,7 @@ from service.server import (
     board_routes,
     live_routes,
     parity_routes,
+    replay_routes,
     sample_routes,
     sockets,
     take_routes,
@@ -36,7 +38,20 @@ from service.server import (
 from service.server.bodies import BodyLimits
 from service.server.guard import Guard
 from service.server.limits import UPLOADS_AT_WORK
+from service.server.phone import routes as phone_routes
 
+_ROUTES = (
+    live_routes,
+    board_routes,
+    sample_routes,
+    take_routes,
+    replay_routes,
+    parity_routes,
+    adapt_routes,
+    teach_routes,
+    phone_routes,
+    sockets,
+)
 _DESCRIPTION = """Two websockets go with these routes.
 
 - `/ws/events` sends JSON messages with a `type`: `status`, `detection`, and data for plots.
@@ -65,6 +80,9 @@ def create_app(workbench: Workbench, choices: ModelChoices, saved: SavedSettings
     app.state.jobs = Jobs()
     atexit.register(app.state.jobs.close)
     app.state.teacher = Teacher(workbench, choices, saved, app.state.collection, app.state.jobs)
+    app.state.replays = Replays(workbench, choices, app.state.jobs)
+    app.state.replay_turn = asyncio.Lock()
+    app.state.invitation = None
     app.state.open_sockets = Counter[str]()
     app.state.upload_turns = asyncio.Semaphore(UPLOADS_AT_WORK)
     app.state.board_turn = asyncio.Lock()
@@ -72,8 +90,7 @@ def create_app(workbench: Workbench, choices: ModelChoices, saved: SavedSettings
     app.add_middleware(Guard, token=token)
     app.add_exception_handler(KwscopeError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
-    modules = live_routes, board_routes, sample_routes, take_routes, parity_routes, adapt_routes, teach_routes, sockets
-    for routes in modules:
+    for routes in _ROUTES:
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=WEB))
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import ClassVar
 
@@ -23,7 +23,8 @@ class Connection:
 
     _admitted: ClassVar[set["Connection"]] = set()
 
-    def __init__(self, transport: asyncio.Transport) -> None:
+    def __init__(self, transport: asyncio.Transport, as_refusal: Callable[[str], bytes]) -> None:
+        """`as_refusal` puts a reason into the client's protocol."""
         self.transport = transport
         self.is_refused = False
         self._handlers = 0
@@ -31,7 +32,8 @@ class Connection:
         if len(self._admitted) < limits.MAX_CONNECTIONS:
             self._admitted.add(self)
         else:
-            self.refuse(_too_many_connections())
+            reason = f"the server has its limit of {limits.MAX_CONNECTIONS} connections; close some, and try again"
+            self.refuse(as_refusal(reason))
 
     def refuse(self, answer: bytes) -> None:
         """To close on unread bytes resets the connection, and the client would never learn why. So it lingers."""
@@ -64,8 +66,7 @@ current_connection: ContextVar[Connection] = ContextVar("connection")
 """A handler's task inherits it. `scope["client"]` would not do: a proxy's X-Forwarded-For replaces that."""
 
 
-def _too_many_connections() -> bytes:
-    detail = f"the server has its limit of {limits.MAX_CONNECTIONS} connections; close some, and try again"
+def _too_many_requests(detail: str) -> bytes:
     body = json.dumps({"detail": detail})
     head = f"HTTP/1.1 429 Too Many Requests\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
     return f"{head}\r\nConnection: close\r\n\r\n{body}".encode()
@@ -89,7 +90,7 @@ class LimitedHttp(H11Protocol, ShortReads):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]  # As uvicorn has it.
         super().connection_made(transport)
-        self.__connection = Connection(transport)
+        self.__connection = Connection(transport, _too_many_requests)
 
     def data_received(self, data: bytes) -> None:
         if not self.__connection.is_refused:

@@ -12,7 +12,7 @@ import socket
 import ssl
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,12 +25,16 @@ from service.server.guard import is_loopback
 from service.server.limits import MAX_MESSAGE_BYTES
 from service.server.messages import LimitedWebSocket, MessageLimits
 
+BACKLOG = 512
 _MOST_OPEN_FILES = 4096
 _GRACE_SECONDS = 0.5
 _START_POLL_SECONDS = 0.005
 _SIGNAL_POLL_SECONDS = 0.1
 _WINDOWS_ADDRESS_IN_USE = 10048
 _NOT_OUR_FAULT = re.compile("graceful shutdown exceeded|without completing response|Invalid UTF-8 sequence")
+
+Companion = Callable[[FastAPI], contextlib.AbstractAsyncContextManager[None]]
+"""Serves another port on the same event loop, while it is entered."""
 
 
 @dataclass(frozen=True)
@@ -42,40 +46,75 @@ class Endpoint:
     certificate: Path | None
     key: Path | None
 
+    @contextlib.asynccontextmanager
+    async def serving(self, app: FastAPI) -> AsyncIterator[None]:
+        """As a companion of another endpoint."""
+        server = uvicorn.Server(configure(app, self.certificate, self.key))
+        task = asyncio.create_task(server.serve([self.listener]))
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            await task
 
-def bind(host: str, port: int) -> socket.socket:
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI, endpoint: Endpoint, companions: Sequence[Companion]) -> None:
+        super().__init__(configure(app, endpoint.certificate, endpoint.key))
+        self._companions = [companion(app) for companion in companions]
+
+    async def serve(self, sockets: list[socket.socket] | None = None) -> None:
+        async with contextlib.AsyncExitStack() as stack:
+            for companion in self._companions:
+                await stack.enter_async_context(companion)
+            await super().serve(sockets)
+
+
+def bind(host: str, port: int, *, flag: str | None = None) -> socket.socket:
+    """`flag` is the one that named both, in place of --host and --port."""
     try:
         addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(addresses, key=lambda found: found[0] != socket.AF_INET)
-        listener = socket.create_server(address[:2], family=family, backlog=512)
+        listener = socket.create_server(address[:2], family=family, backlog=BACKLOG)
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) in (errno.EADDRINUSE, _WINDOWS_ADDRESS_IN_USE):
             raise KwscopeError(
-                f"port {port} is already in use; stop the program that holds it, or choose another with --port"
+                f"port {port} is already in use; stop the program that holds it, or choose another with "
+                f"{flag or '--port'}"
             ) from None
         reason = getattr(error, "strerror", error)
-        raise KwscopeError(f"cannot listen on {host} port {port} ({reason}); check --host and --port") from None
+        flags = flag or "--host and --port"
+        raise KwscopeError(f"cannot listen on {host} port {port} ({reason}); check {flags}") from None
     # Accepted connections inherit this; without it a detection may wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
+def in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
 def open_endpoint(host: str, port: int, token: str | None, certificate: Path | None, key: Path | None) -> Endpoint:
-    if token is not None and not re.fullmatch(r"[A-Za-z0-9._~-]{8,200}", token):
-        raise KwscopeError("the token must be 8 to 200 letters, digits, dots, dashes or underscores")
-    _check_tls(certificate, key)
-    listener = bind(host, port)
+    check_access(token, certificate, key)
+    return endpoint_on(bind(host, port), host, token, certificate, key)
+
+
+def endpoint_on(
+    listener: socket.socket, host: str, token: str | None, certificate: Path | None, key: Path | None
+) -> Endpoint:
     address, port = listener.getsockname()[:2]
     if token is None and not is_loopback(address):
         token = secrets.token_urlsafe(18)
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, host)
     if token is None and not is_loopback(name):
         name = address  # Debian resolves the machine's own name to 127.0.1.1, and the guard would refuse that name.
-    url = f"{'https' if certificate else 'http'}://{f'[{name}]' if ':' in name else name}:{port}/"
+    url = f"{'https' if certificate else 'http'}://{in_url(name)}:{port}/"
     return Endpoint(listener, url + (f"?token={token}" if token else ""), token, certificate, key)
 
 
-def _check_tls(certificate: Path | None, key: Path | None) -> None:
+def check_access(token: str | None, certificate: Path | None, key: Path | None) -> None:
+    if token is not None and not re.fullmatch(r"[A-Za-z0-9._~-]{8,200}", token):
+        raise KwscopeError("the token must be 8 to 200 letters, digits, dots, dashes or underscores")
     if certificate is None:
         if key:
             raise KwscopeError("--tls-key needs --tls-cert too")
@@ -108,10 +147,10 @@ def configure(app: FastAPI, certificate: Path | None = None, key: Path | None = 
     )
 
 
-def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None]) -> None:
+def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None], companions: Sequence[Companion] = ()) -> None:
     """Serve until SIGINT or SIGTERM."""
     _allow_open_files()
-    server, failures = uvicorn.Server(configure(app, endpoint.certificate, endpoint.key)), []
+    server, failures = _Server(app, endpoint, companions), []
 
     def serve() -> None:
         try:

@@ -13,6 +13,8 @@ UPLOADS_AT_WORK = 2
 """Decoding needs far more memory than the upload itself, so the others wait."""
 
 MAX_AUDIO_STREAMS = 500
+AUDIO_STREAMS = "audio streams"
+"""The name under which those of websockets and of Wyoming clients are counted together."""
 MAX_DASHBOARDS = 100
 MAX_CONNECTIONS = 800
 """pyserial waits with select(), which fails on a descriptor past 1023."""

@@ -40,7 +40,7 @@ async def events(socket: WebSocket, workbench: CurrentWorkbench) -> None:
 
 @router.websocket("/ws/audio")
 async def audio(socket: WebSocket, workbench: CurrentWorkbench, saved: Saved) -> None:
-    async with _place(socket, "audio streams", limits.MAX_AUDIO_STREAMS) as has_place:
+    async with _place(socket, limits.AUDIO_STREAMS, limits.MAX_AUDIO_STREAMS) as has_place:
         if has_place:
             await _listen(socket, workbench, saved)
 

@@ -12,7 +12,7 @@ const DENIED =
 const NO_DEVICE = "The browser finds no microphone. Plug one in, then try again.";
 const BUSY = "The browser cannot open the microphone. Close other programs that use it, then try again.";
 const INSECURE =
-  "Browsers give the microphone only to localhost and HTTPS. Open this page as localhost (an SSH tunnel will do), or start kwscope with --tls-cert and --tls-key.";
+  "Browsers give the microphone only to localhost and HTTPS. Open this page as localhost (an SSH tunnel will do), or start kwscope with --phone.";
 const EXPLANATIONS = {
   NotAllowedError: DENIED,
   SecurityError: DENIED,

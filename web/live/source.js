@@ -7,6 +7,7 @@ import { addShortcut } from "../core/shortcuts.js";
 import { onStatus, state } from "../core/state.js";
 import { browserDevices, hostDevices } from "./devices.js";
 import { acceptDroppedFiles, filePicker } from "./files.js";
+import { greetPhone, phoneButton } from "./phone.js";
 import { isDemoInVain } from "./source-summary.js";
 
 const IN_VAIN = "It says none of this model's words: use a microphone or a file.";
@@ -69,9 +70,10 @@ export function sourcePanel() {
   onStatus(render, ["browser-microphone"]);
   for (const { key, description, run } of SOURCES) addShortcut({ keys: [key], description, run, page: "live" });
   acceptDroppedFiles();
+  greetPhone();
 
   const choices = h("div.segments", { role: "group", "aria-label": "Source" }, buttons);
-  return card("source", "Source", replay, choices, hostDevices(), browserDevices(), note, picker);
+  return card("source", "Source", [replay, phoneButton()], choices, hostDevices(), browserDevices(), note, picker);
 }
 
 // The browser's microphone closes even while the server is away.

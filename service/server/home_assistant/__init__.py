@@ -1,0 +1,1 @@
+"""Wake words over the Wyoming protocol, as Home Assistant and its satellites ask for them."""
