@@ -59,7 +59,9 @@ class Rise:
 class RiseTracker:
     """Follows one engine. Rows in which no keyword is near, and none was in the row before, may be left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, clip_seconds: float) -> None:
+        self.clip_seconds = clip_seconds
+        """How long the model hears a word."""
         self.recent: deque[Detection] = deque(maxlen=_DETECTIONS_KEPT)
         self.open: dict[str, Rise] = {}
         self._waiting: deque[Detection] = deque()
@@ -81,7 +83,7 @@ class RiseTracker:
             self._attach(time - _EARLY_SECONDS, always=True)
             for label, score, threshold in zip(labels, scores, thresholds, strict=True):
                 if score >= RELEASE_SHARE * threshold:
-                    self._rising(label, threshold, time).add(time, score, threshold, labels, scores)
+                    self._rising(label, score, threshold, time).add(time, score, threshold, labels, scores)
                 elif label in self.open and self.open[label].fallen is None:
                     self.open[label].fallen = time
             self._attach(time, always=False)
@@ -96,9 +98,13 @@ class RiseTracker:
             self._close(rise)
         return self._take_ended()
 
-    def _rising(self, label: str, threshold: float, time: float) -> Rise:
+    def _rising(self, label: str, score: float, threshold: float, time: float) -> Rise:
         last = self.open.get(label)
-        if last is None or (last.detection and last.fallen is not None):
+        # Once the word that fired has left the model's window, a score this high is that of another saying.
+        is_said_again = (
+            last and last.detection and score >= threshold and time > last.detection.time + self.clip_seconds
+        )
+        if last is None or is_said_again or (last.detection and last.fallen is not None):
             if last:
                 self._close(last)
             self.open[label] = Rise(label, threshold, time, time, is_echo=last is not None)
@@ -154,7 +160,9 @@ def why_not(
     if winner := rivals[0].label if rivals else rise.rival and rise.rival[0]:
         return Reason("another_word", f'another word won: "{winner}" scored higher; {reached}')
     if same:
-        return Reason("too_soon", f'its score had not fallen since the last "{same.label}"; {reached}')
+        return Reason(
+            "too_soon", f'it came too soon after the last "{same.label}", whose score had not fallen; {reached}'
+        )
     return Reason("board_missed", f"the board's own detector did not fire, though {reached}")
 
 

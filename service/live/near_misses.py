@@ -9,18 +9,20 @@ from service.detection.listener import Decision
 from service.detection.rises import Rise, RiseTracker, why_not
 from service.live.history import History
 from service.live.hub import Hub, Message
-from service.models.spec import DetectorSettings
+from service.models.spec import DetectorSettings, ListeningSpec
 
 
 class NearMisses:
     """For the shown stream and one model, on the DSP thread."""
 
-    def __init__(self, stream: str, rate: int, hub: Hub, history: History) -> None:
+    def __init__(self, stream: str, spec: ListeningSpec, hub: Hub, history: History) -> None:
         self._stream = stream
-        self._rate = rate
+        self._rate = spec.sample_rate
         self._hub = hub
         self._history = history
-        self._trackers: defaultdict[str, RiseTracker] = defaultdict(RiseTracker)
+        self._trackers: defaultdict[str, RiseTracker] = defaultdict(
+            lambda: RiseTracker(spec.clip_samples / spec.sample_rate)
+        )
         self._settings: DetectorSettings | None = None
         self._known_thresholds: dict[tuple[str, ...], list[float]] = {}
         self._told: dict[tuple[str, str], tuple[int, float]] = {}

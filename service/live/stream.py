@@ -196,7 +196,7 @@ class _Run:
         self.tuning = tuning
         self.engines = engines
         self.listener = Listener(spec, engines.engines if engines else [HostEngine(tuning.model)], tuning.detector)
-        self.near_misses = NearMisses(stream.name, spec.sample_rate, audience.hub, audience.history)
+        self.near_misses = NearMisses(stream.name, spec, audience.hub, audience.history)
         self.recent = RecentAudio(
             spec.clip_samples + round((CAPACITY_SECONDS + _LATE_SCORE_SECONDS) * spec.sample_rate)
         )

@@ -219,6 +219,6 @@ def read_audio(opened: Opened, request: Request) -> Response:
 
 def _listed(values: Float32, digits: int) -> list[Any]:
     """None for a column of NaN."""
-    is_missing = np.isnan(values.reshape(len(values), -1)).any(axis=1).tolist()
+    is_missing = np.isnan(values.reshape(len(values), -1).sum(axis=1)).tolist()
     columns = np.nan_to_num(values).astype(np.float64).round(digits).tolist()
     return [None if missing else column for column, missing in zip(columns, is_missing, strict=True)]

@@ -56,9 +56,11 @@ class Scene:
 class Microphone:
     """A source's stream that is fed as fast as it is heard."""
 
-    def __init__(self, workbench, rate=RATE):
+    def __init__(self, workbench, rate=RATE, *, is_microphone=True):
+        """Only audio that is no microphone's waits for a board."""
         self._mail = queue.SimpleQueue()
         self._stream = workbench.open_browser_stream("test", self._mail.put)
+        self._stream.is_microphone = is_microphone
         self._rate = rate
         self._taken = queue.SimpleQueue()
         workbench.audio.subscribe(lambda stream, block: stream is self._stream.id and self._taken.put(block))

@@ -64,14 +64,15 @@ def compare(audio: Path, marks: Path | None, default: KeywordModel, wish: Wish, 
 def _trials(replay: Replay, wish: Wish, names: Sequence[str]) -> list[Trial]:
     changes: dict[str, Any] = {"threshold": wish.threshold, "gain_db": wish.gain_db}
     originals = replay.original_trials
+    models: list[str | None] = [*names] or [None]
     if names or wish.gain_db:
-        wanted = [Trial(model=name, **changes) for name in names or [None]]
+        wanted = [Trial(model=name, **changes) for name in models]
     else:
         # What unchanged firmware printed has no scores on which to try a threshold.
         scored = [trial for trial in originals if not wish.threshold or replay.heard(trial).parts]
         wanted = [trial.model_copy(update=changes) for trial in scored or originals]
     if wish.arithmetic:
-        wanted += [Trial(model=name, arithmetic=wish.arithmetic, **changes) for name in names or [None]]
+        wanted += [Trial(model=name, arithmetic=wish.arithmetic, **changes) for name in models]
     return [*(trial for trial in originals if wish.with_original and trial not in wanted), *wanted]
 
 

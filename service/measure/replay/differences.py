@@ -8,7 +8,7 @@ from service.measure.catches import LATEST_CATCH_SECONDS
 
 def differences(first: Sequence[Detection], second: Sequence[Detection]) -> tuple[list[Detection], list[Detection]]:
     """Those that `second` has gained, and those that it has lost. A word that fires a little sooner is the same."""
-    gained, lost = [], []
+    gained, lost = list[Detection](), list[Detection]()
     for label in {detection.label for detection in (*first, *second)}:
         ours, theirs = ([one for one in reversed(side) if one.label == label] for side in (first, second))
         while ours and theirs:

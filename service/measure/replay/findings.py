@@ -9,8 +9,9 @@ from typing import Any, Literal
 from service.detection.detector import RELEASE_SHARE, Detection
 from service.detection.rises import Cause, Reason, Rise, why_not
 from service.measure.catches import LATEST_CATCH_SECONDS, Spoken, catches
+from service.measure.replay.gain_check import GainCheck
 from service.measure.replay.heard import Heard
-from service.measure.replay.words import Word, Words
+from service.measure.replay.words import Word, Words, below_usual_db
 from service.models.labels import is_keyword, label_key
 
 # A score rises once most of its word is in the window.
@@ -18,6 +19,7 @@ _WORD_BEFORE_RISE = 0.75
 _WORD_AFTER_RISE_SECONDS = 0.1
 _WORD_REACH_SECONDS = 0.4
 _REMEMBERED_SECONDS = 60
+_FAINTEST_DB = 60
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,12 @@ class Tally:
 class Findings:
     """Of one engine. `host` is given for a board's, whose misses it may explain."""
 
-    def __init__(self, heard: Heard, words: Words, marks: Sequence[Spoken], host: Heard | None = None) -> None:
+    def __init__(
+        self, heard: Heard, words: Words, gains: GainCheck, marks: Sequence[Spoken], host: Heard | None = None
+    ) -> None:
         self._heard = heard
         self._words = words
+        self._gains = gains
         self._host = host
         rises = heard.rises()
         self.keywords = list(dict.fromkeys(self._labels()))
@@ -71,7 +76,7 @@ class Findings:
         if host and not marks:
             misses = list(self._only_the_host_heard(host))
         found = [*self.fired, *misses, *_not_among(self.near_misses, misses)]
-        self.all = sorted([*found, *self._unscored(rises, misses)], key=lambda finding: finding.time)
+        self.all = sorted([*found, *self._unscored(misses)], key=lambda finding: finding.time)
         alarms = len(heard.detections) - len(caught)
         self.tally = Tally(len(self._said), len(caught), len(missed), alarms) if marks else None
 
@@ -132,35 +137,28 @@ class Findings:
                 word = self._word_of(rise)
                 yield self._miss(Spoken(one.label, word.start, word.stop, word.stop))
 
-    def _unscored(self, rises: Sequence[Rise], misses: Sequence[Finding]) -> Iterator[Finding]:
-        taken = sorted([rise.start for rise in rises] + [(miss.start + miss.stop) / 2 for miss in misses])
+    def _unscored(self, misses: Sequence[Finding]) -> Iterator[Finding]:
+        taken = sorted((one.start + one.stop) / 2 for one in (*misses, *self.fired, *self.near_misses))
         for word in self._words.spoken():
             part = self._heard.part_at(word.stop)
-            if part and bisect.bisect(taken, word.start) == bisect.bisect(taken, word.stop + LATEST_CATCH_SECONDS / 2):
-                best = self._best_between(word.start, word.stop + LATEST_CATCH_SECONDS / 2)
-                faults = self._words.faults(word, part.conditions)
-                reason = "; ".join([*(fault.text for fault in faults), best])
-                yield Finding(
-                    "unscored",
-                    None,
-                    word.stop,
-                    word.start,
-                    word.stop,
-                    cause=faults[0].cause if faults else None,
-                    reason=reason,
+            if part is None or bisect.bisect(taken, word.start) < bisect.bisect(taken, word.stop):
+                continue
+            peak, label = self._best_between(word.start, word.stop + LATEST_CATCH_SECONDS / 2)
+            if peak < RELEASE_SHARE * part.conditions.detector.threshold_of(label):
+                best = (
+                    f'the nearest keyword, "{label}", peaked at {peak:.2f}' if label else "there are no scores for it"
                 )
+                faults = self._words.faults(word, part.conditions)
+                cause, reason = faults[0].cause if faults else None, "; ".join([*(one.text for one in faults), best])
+                yield Finding("unscored", None, word.stop, word.start, word.stop, cause=cause, reason=reason)
 
-    def _best_between(self, start: float, stop: float) -> str:
+    def _best_between(self, start: float, stop: float) -> tuple[float, str]:
         best = (-1.0, "")
         for part, rows in self._heard.between(start, stop):
             if columns := part.scores.keywords:
-                peaks = part.scores.smoothed[rows][:, columns].max(axis=0)
+                peaks = part.scores.smoothed[rows].max(axis=0)[columns]
                 best = max(best, (float(peaks.max()), part.scores.labels[columns[peaks.argmax()]]))
-        return (
-            "there are no scores for it"
-            if best[0] < 0
-            else f'the nearest keyword, "{best[1]}", peaked at {best[0]:.2f}'
-        )
+        return best
 
     def _word_of(self, rise: Rise) -> Word:
         part = self._heard.part_at(rise.start)
@@ -191,6 +189,10 @@ class Findings:
             scored = why_not(rise, earlier, part.conditions.detector, could_win)
             is_plain = rise.passed is None and (scored.cause == "below_threshold" or self._words.damage(*span))
             reasons = [*reasons, scored] if is_plain else [scored, *reasons]
+            # Models differ in how little they need, so a level is blamed only if more gain mends it, or none could.
+            is_within_reach = reasons[0].cause == "too_quiet" and below_usual_db(word, part.conditions) < _FAINTEST_DB
+            if is_within_reach and self._gains.catches(rise.label, word, part.conditions) is False:
+                reasons = [*reasons[1:], Reason("too_quiet", "it was quiet too, but more gain does not catch it")]
         else:
             reasons.append(Reason("below_threshold", f'there are no scores of "{rise.label}" for it'))
         hosts = self._host.fired_between(span[0], span[1] + LATEST_CATCH_SECONDS) if self._host else []

@@ -67,10 +67,11 @@ class Heard:
         return Heard(parts, found, self.stream_ends)
 
     def rises(self) -> list[Rise]:
-        tracker, found, given = RiseTracker(), [], 0
+        tracker, found, given = RiseTracker(0), [], 0
         times = [detection.time for detection in self.detections]
         for part, end in zip(self.parts, self._audio_ends(), strict=True):
             found += tracker.finish() if part.restart else []
+            tracker.clip_seconds = part.conditions.model.clip_seconds
             scores, thresholds = part.scores, part.thresholds
             rows, due = scores.near(thresholds), max(given, bisect.bisect(times, min(part.stop, end) + 1e-4))
             moments = np.minimum(scores.ends[rows] / scores.rate, end).tolist()

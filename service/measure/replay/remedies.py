@@ -5,19 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from frontend_dsp.arrays import amplified
 from service.detection.detector import Detection
-from service.detection.listener import detect
 from service.measure.catches import LATEST_CATCH_SECONDS
 from service.measure.replay.differences import differences
 from service.measure.replay.findings import Finding
+from service.measure.replay.gain_check import mending_gain
 from service.measure.replay.replay import Lane, Replay
 from service.measure.replay.trials import MOST_GAIN_DB, Trial
-from service.measure.replay.words import USUAL_PEAK_DB
 
-_LOWEST_THRESHOLD = 0.1
+_LOWEST_THRESHOLD = 0.2
 _SHORTER_WAITS_MS = (600, 400, 300, 200, 100)
-_GAIN_STEP_DB = 10
 _NAMED = 3
 
 
@@ -67,24 +64,15 @@ class Remedies:
             yield f"a wait of {wait} ms between detections", {"gap_ms": wait}
 
     def _gains(self, miss: Finding) -> Iterator[tuple[str, dict[str, Any]]]:
-        """One that brings the word to the level of training. Hours are scored again only if it works on the word."""
-        trial, part = self._lane.trial, self._lane.heard.part_at(miss.time)
-        if part is None or trial.engine != "host":
-            return
-        conditions, models = part.conditions, self._replay.models_for(trial)
-        usual = USUAL_PEAK_DB if conditions.model.speech_peak_db is None else conditions.model.speech_peak_db
-        wanted = usual - self._replay.words.loudest(miss.start, miss.stop).peak_db - conditions.gain_db
-        more = math.trunc(wanted / _GAIN_STEP_DB) * _GAIN_STEP_DB
-        more = max(-MOST_GAIN_DB - trial.gain_db, min(more, MOST_GAIN_DB - max(trial.gain_db, conditions.gain_db)))
-        ran = {tuned.model.digest for tuned in self._replay.recording.log.tunings}
-        model = models.get(None) or (models.get(conditions.model.digest) if ran <= models.keys() else None)
-        if model is None or abs(wanted) < 2 * _GAIN_STEP_DB or more * wanted <= 0:
-            return
-        sound, clip = self._replay.recording.sound, conditions.model.clip_seconds
-        around = sound.between(miss.start - clip, miss.stop + LATEST_CATCH_SECONDS)
-        louder = amplified(around, 10 ** ((conditions.gain_db + more) / 20))
-        if any(one.label == miss.label for one in detect(model, [louder], sound.rate, conditions.detector)):
-            yield f"{abs(more):g} dB {'more' if more > 0 else 'less'} gain", {"gain_db": trial.gain_db + more}
+        """Hours are scored again only for a gain that works on the word alone."""
+        replay, trial, part = self._replay, self._lane.trial, self._lane.heard.part_at(miss.time)
+        ran = {tuned.model.digest for tuned in replay.recording.log.tunings}
+        if part and miss.label and trial.engine == "host" and (trial.model or ran <= replay.own_models.keys()):
+            word = replay.words.loudest(miss.start, miss.stop)
+            if replay.gain_check(trial).catches(miss.label, word, part.conditions):
+                more = mending_gain(word, part.conditions)
+                if abs(trial.gain_db + more) <= MOST_GAIN_DB:
+                    yield f"{abs(more):g} dB {'more' if more > 0 else 'less'} gain", {"gain_db": trial.gain_db + more}
 
     def _try(self, miss: Finding, change: str, fields: dict[str, Any]) -> Remedy | None:
         trial = self._lane.trial.model_copy(update=fields)
@@ -93,7 +81,7 @@ class Remedies:
         gained, lost = self._tried[key]
         until = max(miss.time, miss.stop + LATEST_CATCH_SECONDS)
         catch = next((one for one in gained if one.label == miss.label and miss.start <= one.time <= until), None)
-        return catch and Remedy(trial, change, [one for one in gained if one is not catch], lost)
+        return Remedy(trial, change, [one for one in gained if one is not catch], lost) if catch else None
 
 
 def _listed(detections: Sequence[Detection]) -> str:

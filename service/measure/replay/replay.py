@@ -14,6 +14,7 @@ from service.measure.calibration.marks import check_within
 from service.measure.catches import Spoken
 from service.measure.replay.differences import differences
 from service.measure.replay.findings import Findings
+from service.measure.replay.gain_check import GainCheck
 from service.measure.replay.heard import Conditions, Heard
 from service.measure.replay.recording import Recording
 from service.measure.replay.run_format import ModelFacts
@@ -68,6 +69,7 @@ class Replay:
         self._find_model = find_model
         self._model = model
         self._route = route_of(recording, Conditions(ModelFacts.of(model), settings or model.spec.detector, 0))
+        self._named: dict[str, KeywordModel] = {}
         self._scorings: dict[str, Heard] = {}
 
     @property
@@ -103,7 +105,7 @@ class Replay:
         """`heard` is that of an earlier lane of the same trial."""
         heard = heard or self.heard(trial)
         host = self.recording.log.engines.get("host") if self._is_recorded(trial) and trial.engine != "host" else None
-        findings = Findings(heard, self.words, self.marks, host)
+        findings = Findings(heard, self.words, self.gain_check(trial), self.marks, host)
         if strangers := [label for label in trial.thresholds if label not in findings.keywords]:
             raise KwscopeError(f'"{strangers[0][:80]}" is not a keyword; choose from {", ".join(findings.keywords)}')
         return Lane(self._name(trial), trial, heard, findings)
@@ -117,7 +119,14 @@ class Replay:
         return heard.judged_again(trial.settings)
 
     def models_for(self, trial: Trial) -> Mapping[str | None, KeywordModel]:
-        return self.own_models if trial.model is None else {None: self._find_model(trial.model)}
+        if trial.model is None:
+            return self.own_models
+        if trial.model not in self._named:
+            self._named[trial.model] = self._find_model(trial.model)
+        return {None: self._named[trial.model]}
+
+    def gain_check(self, trial: Trial) -> GainCheck:
+        return GainCheck(self.recording.sound, self.models_for(trial))
 
     def model_name(self, trial: Trial) -> str:
         ran = [name for name, _ in itertools.groupby(tuned.model.name for tuned in self.recording.log.tunings)]
@@ -131,10 +140,8 @@ class Replay:
             if trial.engine not in (engines := self.recording.log.engines):
                 raise KwscopeError(f'"{trial.engine[:40]}" did not run here; choose {" or ".join(engines)}')
             return engines[trial.engine]
-        models = self.models_for(trial)
-        # A model's file may have been replaced under its name.
-        key = repr((trial.gain_db, trial.arithmetic, trial.model, [model.digest for model in models.values()]))
-        heard = self._scorings.pop(key, None) or self._score(self._route, trial, models)
+        key = repr((trial.gain_db, trial.arithmetic, trial.model))
+        heard = self._scorings.pop(key, None) or self._score(self._route, trial, self.models_for(trial))
         self._scorings = dict([*self._scorings.items(), (key, heard)][-_SCORINGS_KEPT:])
         return heard
 

@@ -13,9 +13,9 @@ from service.detection.rises import Reason
 from service.measure.replay.heard import Conditions
 from service.measure.replay.recording import Recording
 
-USUAL_PEAK_DB = -12
-"""Of training speech, where a model does not say."""
-QUIET_DB = 25
+# Of training speech, where a model does not say.
+_USUAL_PEAK_DB = -12
+_QUIET_DB = 25
 _USUAL_MARGIN_DB = 10
 # With less margin than this, more gain cannot be the answer.
 _DROWNED_DB = 6
@@ -42,6 +42,12 @@ class Word:
     """Before any gain."""
     margin_db: float | None
     """Of its active level over the sound around it. None where there is none around it."""
+
+
+def below_usual_db(word: Word, conditions: Conditions) -> float:
+    """How far its peak, after the gain, lies below that of the model's training speech."""
+    usual = conditions.model.speech_peak_db
+    return (_USUAL_PEAK_DB if usual is None else usual) - word.peak_db - conditions.gain_db
 
 
 class Words:
@@ -76,16 +82,15 @@ class Words:
     def faults(self, word: Word, conditions: Conditions) -> list[Reason]:
         """The likeliest to matter first."""
         model, found = conditions.model, self.damage(word.start, word.stop)
-        usual = USUAL_PEAK_DB if model.speech_peak_db is None else model.speech_peak_db
-        peak, margin = word.peak_db + conditions.gain_db, word.margin_db
+        peak, below, margin = word.peak_db + conditions.gain_db, below_usual_db(word, conditions), word.margin_db
         levels = []
         if margin is not None and margin < (model.least_margin_db or _USUAL_MARGIN_DB) - 0.5:
             stood = f"was only {margin:.0f} dB above" if margin >= 0.5 else "did not stand out of"
             needs = f", and this model needs {model.least_margin_db:g} dB over a crowd" if model.least_margin_db else ""
             levels.append(Reason("noise", f"it {stood} the room{needs}"))
-        if peak < usual - QUIET_DB:
+        if below > _QUIET_DB:
             than = "usual speech" if model.speech_peak_db is None else "the model's training speech"
-            quiet = Reason("too_quiet", f"it was too quiet: {peak:.0f} dBFS, {usual - peak:.0f} dB below {than}")
+            quiet = Reason("too_quiet", f"it was too quiet: {peak:.0f} dBFS, {below:.0f} dB below {than}")
             levels.insert(len(levels) if margin is not None and margin < _DROWNED_DB else 0, quiet)
         return found + levels
 

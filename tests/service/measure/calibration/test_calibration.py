@@ -136,6 +136,10 @@ def test_a_recording_is_judged_against_the_label_file_beside_it(tmp_path):
     (tmp_path / "take.txt").write_text("".join(lines))
     current = json.loads(kwscope("calibrate", tmp_path / "take.wav", "--json").stdout)["current"]
     assert [current[key] for key in ("said", "missed", "false_alarms", "median_delay_ms")] == [9, 0, 1, 100]
+    (tmp_path / "take.txt").write_text("".join([*lines[1:], lines[0].replace("YES", "stop")]))
+    [miss] = json.loads(kwscope("calibrate", tmp_path / "take.wav", "--json").stdout)["misses"]
+    assert (miss["label"], miss["time"]) == ("stop", pytest.approx(events[0].time - 0.5)) and miss["peak"] < 0.1
+    assert f"{miss['time']:.2f} s  stop  {miss['peak']:.2f}" in kwscope("calibrate", tmp_path / "take.wav").stdout
     assert "give times in seconds" in refusal(tmp_path / "take.wav", "1500,2000,yes", tmp_path)
     assert "none of the model's keywords" in refusal(tmp_path / "take.wav", "1,2,ja", tmp_path)
 

@@ -1,0 +1,79 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from service.detection.detector import Detector
+from service.detection.rises import RiseTracker, why_not
+from service.models.spec import DetectorSettings
+
+LABELS = ["_silence_", "yes", "no"]
+SETTINGS = DetectorSettings(threshold=0.8, smoothing_ms=0)
+
+
+def rises_of(yes, no=(), cuts=(), settings=SETTINGS):
+    """For scores every 0.1 s."""
+    scores = np.zeros((max(len(yes), len(no)) + 5, 3), np.float32)
+    scores[: len(yes), 1], scores[: len(no), 2] = yes, no
+    detector, tracker, rises, fired = Detector(LABELS, settings, 1000), RiseTracker(1.0), [], []
+    for rows in np.split(np.arange(len(scores)), sorted(cuts)):
+        ends = (100 * rows + 100).tolist()
+        detections = detector.judge(scores[rows], ends)
+        rises += tracker.push(LABELS, detector.thresholds, scores[rows], [end / 1000 for end in ends], detections)
+        fired += detections
+    return sorted(rises + tracker.finish(), key=lambda rise: (rise.start, rise.label)), fired
+
+
+def reasons(yes, no=()):
+    rises, fired = rises_of(yes, no)
+    return [(rise.label, why_not(rise, fired, SETTINGS)) for rise in rises if not rise.detection]
+
+
+def test_a_detection_has_the_peak_that_its_score_reaches_later():
+    [rise], [detection] = rises_of([0.5, 0.81, 0.97, 0.6])
+    assert (rise.detection, round(detection.score, 2), round(rise.peak, 2)) == (detection, 0.81, 0.97)
+
+
+def test_a_near_miss_begins_at_half_the_threshold():
+    assert not reasons([0.39])
+    [(label, reason)] = reasons([0.41, 0.71, 0.2, 0.5])
+    assert (label, reason.cause, reason.text) == (
+        "yes",
+        "below_threshold",
+        "it peaked at 0.71 under a threshold of 0.80",
+    )
+
+
+def test_a_peak_never_reads_as_equal_to_the_threshold_that_it_missed():
+    assert "0.799 under a threshold of 0.800" in reasons([0.799])[0][1].text
+
+
+def test_the_flicker_around_a_word_that_fired_is_no_near_miss():
+    assert not reasons([0.5, 0.1, 0.9, 0.1, 0.5])
+
+
+def test_a_word_that_lost_to_another():
+    for no in ([0.5, 0.6], [0.5, 0.85]):
+        [(label, reason)] = reasons([0.5, 0.9], no)
+        assert (label, reason.cause) == ("no", "another_word") and '"yes"' in reason.text
+
+
+def test_a_word_that_came_too_soon():
+    after_another = reasons([0.9], [0, 0, 0.9])
+    after_itself = reasons([0.9, 0, 0, 0, 0.9])
+    with_no_fall = reasons([0.9] * 15)
+    assert [found[0][1].cause for found in (after_another, after_itself, with_no_fall)] == ["too_soon"] * 3
+    assert '"yes": 0.20 s, and the detector waits 0.4 s' in after_another[0][1].text
+    assert not reasons([0.9] * 10)
+
+
+LEVELS = st.lists(st.sampled_from([0, 0, 0.3, 0.5, 0.85, 0.95]), max_size=60)
+
+
+@given(LEVELS, LEVELS, st.lists(st.integers(0, 65), max_size=8))
+def test_each_detection_has_one_rise_however_the_scores_are_split(yes, no, cuts):
+    rises, fired = rises_of(yes, no, cuts)
+    assert rises == rises_of(yes, no)[0]
+    assert sorted((rise.detection for rise in rises if rise.detection), key=lambda one: one.time) == fired
+    for rise in rises:
+        assert rise.peak >= (rise.detection.score if rise.detection else 0.4)
+        assert rise.detection or why_not(rise, fired, SETTINGS).cause != "board_missed"
