@@ -23,17 +23,21 @@ class BandPower:
 
     def __init__(self, rate: int) -> None:
         self.size = round(FRAME_SECONDS * rate)
-        self._window = np.hanning(self.size).astype(np.float32)
-        self._window *= math.sqrt(2 / self.size / (self._window @ self._window))
-        self._band = slice(*(round(hertz * self.size / rate) for hertz in _BAND_HZ))
+                window = np.hanning(self.size)
+        window *= math.sqrt(2 / self.size / (window @ window))
+        low, high = (min(round(hertz * self.size / rate), self.size // 2 + 1) for hertz in _BAND_HZ)
+        # For so few bins, a matrix product takes a fraction of an FFT's time.
+        turns = np.outer(np.arange(self.size), np.arange(low, high)) / self.size
+        self._dft = (window[:, None] * np.exp(2j * np.pi * turns)).astype(np.complex64).view(np.float32)
+
         self._rest = np.zeros(0, np.float32)
 
     def push(self, samples: Float32) -> Float32:
         samples = np.concatenate([self._rest, samples])
         whole = len(samples) // self.size * self.size
         self._rest = samples[whole:]
-        spectra = np.fft.rfft(samples[:whole].reshape(-1, self.size) * self._window)[:, self._band]
-        return np.square(np.abs(spectra)).sum(axis=1, dtype=np.float32)
+                parts = samples[:whole].reshape(-1, self.size) @ self._dft
+        return np.einsum("fb,fb->f", parts, parts)
 
 
 def clipping(samples: Float32, rate: int) -> list[tuple[float, float, float]]:

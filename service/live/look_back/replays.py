@@ -14,9 +14,11 @@ from service.jobs import Job, JobError, Jobs
 from service.live.look_back.open_replay import OpenReplay
 from service.live.look_back.tape import RunBytes
 from service.live.model_choices import ModelChoices
+from service.live.tuning import Tuning
 from service.live.workbench import Workbench
 from service.measure.replay import trials
-from service.measure.replay.recording import Recording, open_recording, open_run
+from service.measure.replay.heard import Heard
+from service.measure.replay.recording import Recording, open_run
 from service.measure.replay.replay import Replay
 from service.models.keyword_model import KeywordModel
 from service.output_files import cannot_write, remove_abandoned_drafts, scratch_folder
@@ -43,12 +45,12 @@ class Replays:
     def look_back(self) -> OpenReplay:
         run = self._workbench.runs.tape.copy()
         recording = open_run(lambda share, work: None, run.wav, run.side, "The last minutes")
-        return self._hold(recording, run, contextlib.ExitStack())
+        return self._hold(recording, None, self._workbench.tuning, run)
 
     def open_run(self, name: str) -> OpenReplay:
         path = self._workbench.runs.path_of(name)
         with contextlib.ExitStack() as files:
-            return self._hold(self._in_child(open_recording, path, name, _scratch(files)), path, files)
+            return self._open(path, name, _scratch(files), path, files)
 
     def open_file(self, upload: IO[bytes], name: str) -> OpenReplay:
         with contextlib.ExitStack() as files:
@@ -59,17 +61,24 @@ class Replays:
                     shutil.copyfileobj(upload, copy)
             except OSError as error:
                 raise cannot_write(path, error) from error
-            return self._hold(self._in_child(open_recording, path, name, path.parent), None, files)
+            return self._open(path, name, path.parent, None, files)
 
     def cancel(self) -> None:
         if job := self._jobs.latest(JOB_KIND):
             job.cancel()
 
-    def _hold(self, recording: Recording, origin: RunBytes | Path | None, files: contextlib.ExitStack) -> OpenReplay:
-        tuning, score = self._workbench.tuning, functools.partial(self._in_child, trials.score)
-        replay = Replay(recording, score, self._model_named, tuning.model, tuning.detector)
-        opened = OpenReplay(replay, origin)
+    def _open(self, path: Path, name: str, scratch: Path, run: Path | None, files: contextlib.ExitStack) -> OpenReplay:
+        tuning = self._workbench.tuning
+        recording, heard = self._in_child(trials.open_and_score, path, name, scratch, tuning.model, tuning.detector)
+        opened = self._hold(recording, heard, tuning, run)
         opened.files.push(files.pop_all())
+        return opened
+
+    def _hold(
+        self, recording: Recording, heard: Heard | None, tuning: Tuning, origin: RunBytes | Path | None
+    ) -> OpenReplay:
+        score = functools.partial(self._in_child, trials.score)
+        opened = OpenReplay(Replay(recording, score, self._model_named, tuning.model, tuning.detector, heard), origin)
         # Marks are someone's work, so a replay without unsaved ones makes room first.
         if len(self.open) >= MOST_OPEN:
             oldest = min(reversed(self.open), key=lambda one: one.has_unsaved_marks)

@@ -15,9 +15,9 @@ from service.measure.catches import Spoken
 from service.measure.replay.differences import differences
 from service.measure.replay.findings import Findings
 from service.measure.replay.gain_check import GainCheck
-from service.measure.replay.heard import Conditions, Heard
+from service.measure.replay.heard import Heard
 from service.measure.replay.recording import Recording
-from service.measure.replay.run_format import ModelFacts
+
 from service.measure.replay.trials import Route, Trial, route_of
 from service.measure.replay.words import Words
 from service.models.keyword_model import KeywordModel
@@ -58,18 +58,20 @@ class Replay:
         recording: Recording,
         score: Score,
         find_model: FindModel,
-        model: KeywordModel,
+                model: KeywordModel,
         settings: DetectorSettings | None = None,
+        heard: Heard | None = None,
     ) -> None:
-        """`model` decides a plain file, with `settings`. `find_model` knows others by name."""
+        """`model` decides a plain file with `settings`, unless it is `heard` already. `find_model` knows others."""
         self.recording = recording
         self.words = Words(recording)
         self.marks: Sequence[Spoken] = []
         self._score = score
         self._find_model = find_model
         self._model = model
-        self._route = route_of(recording, Conditions(ModelFacts.of(model), settings or model.spec.detector, 0))
+        self._route = route_of(recording, model, settings)
         self._named: dict[str, KeywordModel] = {}
+        self._plain = heard
         self._scorings: dict[str, Heard] = {}
 
     @property
@@ -140,6 +142,8 @@ class Replay:
             if trial.engine not in (engines := self.recording.log.engines):
                 raise KwscopeError(f'"{trial.engine[:40]}" did not run here; choose {" or ".join(engines)}')
             return engines[trial.engine]
+                if self._plain and trial == Trial():
+            return self._plain
         key = repr((trial.gain_db, trial.arithmetic, trial.model))
         heard = self._scorings.pop(key, None) or self._score(self._route, trial, self.models_for(trial))
         self._scorings = dict([*self._scorings.items(), (key, heard)][-_SCORINGS_KEPT:])

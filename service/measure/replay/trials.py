@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
+
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,7 +15,7 @@ from service.detection.engines import HostEngine
 from service.detection.listener import Listener
 from service.jobs import Progress
 from service.measure.replay.heard import Conditions, Gathering, Heard
-from service.measure.replay.recording import Original, Recording, telling
+from service.measure.replay.recording import Original, Recording, open_recording, telling
 from service.measure.replay.run_format import ModelFacts, Tuned
 from service.measure.replay.sound import Sound
 from service.models.arithmetic import in_arithmetic
@@ -78,10 +80,11 @@ class Route:
     """Where the last minutes begin in mid-stream, the windows must fall where they did."""
 
 
-def route_of(recording: Recording, conditions: Conditions | None) -> Route:
-    """`conditions` are those of a plain file."""
+def route_of(recording: Recording, model: KeywordModel, settings: DetectorSettings | None = None) -> Route:
+    """`model` and `settings` are those for a plain file."""
     if recording.original:
-        assert conditions
+        conditions = Conditions(ModelFacts.of(model), settings or model.spec.detector, 0)
+
         return Route(recording.original, [Leg([(0, recording.original.length, conditions)], True)])
     log, length = recording.log, recording.sound.length
     silences = {gap.position: gap.position + gap.length for gap in log.gaps if not gap.filled}
@@ -134,6 +137,16 @@ def score(progress: Progress, route: Route, trial: Trial, models: Mapping[str | 
             _gather(listener, gathering, model, conditions)
             ends.append(round(position * model.sample_rate / rate) / model.sample_rate)
     return gathering.heard(ends)
+
+
+def open_and_score(
+    progress: Progress, path: Path, name: str, scratch: Path, model: KeywordModel, settings: DetectorSettings
+) -> tuple[Recording, Heard | None]:
+    """As one job, since each costs the start of a process. A run has its scores."""
+    recording = open_recording(progress, path, name, scratch)
+    if not recording.original:
+        return recording, None
+    return recording, score(progress, route_of(recording, model, settings), Trial(), {model.digest: model})
 
 
 def _own_model(facts: ModelFacts, models: Mapping[str | None, KeywordModel]) -> KeywordModel:

@@ -87,7 +87,7 @@ def test_its_scores_and_its_audio_each_give_those_detections_again(eventful):
     judged = run.log.engines["host"].judged_again(lambda settings: settings)
     assert plain(one.to_json() for one in judged.detections) == plain(fired)
     models = {model.digest: model for model in (load_model(), load_model(FIRST_MODEL))}
-    scored = trials.score(lambda share, work: None, trials.route_of(run, None), trials.Trial(), models)
+    scored = trials.score(lambda share, work: None, trials.route_of(run, load_model()), trials.Trial(), models)
     again = plain(one.to_json() for one in scored.detections)
     if rate == RATE:
         assert again == plain(fired)
@@ -138,7 +138,9 @@ def test_only_the_last_minutes_are_held_and_none_reach_the_disk(tmp_path, monkey
         fired, run = microphone.end(), reopened(workbench.runs.tape.copy())
     assert not list(tmp_path.iterdir()) and 10.3 <= run.seconds < 11
     late = [(one["label"], one["score"]) for one in fired if one["time"] > 30.02 - run.seconds + 2]
-    scored = trials.score(lambda share, work: None, trials.route_of(run, None), trials.Trial(), {model.digest: model})
+    scored = trials.score(
+        lambda share, work: None, trials.route_of(run, load_model()), trials.Trial(), {model.digest: model}
+    )
     for heard in (run.log.engines["host"], scored):
         assert [(one.label, round(one.score, 4)) for one in heard.detections if one.time > 2] == late != []
 

@@ -62,7 +62,7 @@ def test_of_two_sayings_the_one_before_a_detection_is_caught():
     assert catches(words, fired(2.2)) == {0: 1}
 
 
-@pytest.mark.parametrize("label", ["yes", "hey, kiosk", "7", "a;b", 'say "go"', "نعم", "<b>", "=1+1", "#1",  "1.5 s"])
+@pytest.mark.parametrize("label", ["yes", "hey, kiosk", "7", "a;b", 'say "go"', "نعم", "<b>", "=1+1", "#1", "1.5 s"])
 def test_marks_come_back_as_they_went_out(label):
     marks = [Spoken(label, 0.25, 1.5, 1.5), Spoken("no", 3600.125, 3601, 3601)]
     assert parse_marks(as_audacity_labels(marks).encode(), "marks", 16000) == marks
