@@ -23,7 +23,7 @@ class BandPower:
 
     def __init__(self, rate: int) -> None:
         self.size = round(FRAME_SECONDS * rate)
-                window = np.hanning(self.size)
+        window = np.hanning(self.size)
         window *= math.sqrt(2 / self.size / (window @ window))
         low, high = (min(round(hertz * self.size / rate), self.size // 2 + 1) for hertz in _BAND_HZ)
         # For so few bins, a matrix product takes a fraction of an FFT's time.
@@ -36,7 +36,7 @@ class BandPower:
         samples = np.concatenate([self._rest, samples])
         whole = len(samples) // self.size * self.size
         self._rest = samples[whole:]
-                parts = samples[:whole].reshape(-1, self.size) @ self._dft
+        parts = samples[:whole].reshape(-1, self.size) @ self._dft
         return np.einsum("fb,fb->f", parts, parts)
 
 

@@ -17,7 +17,6 @@ from service.measure.replay.findings import Findings
 from service.measure.replay.gain_check import GainCheck
 from service.measure.replay.heard import Heard
 from service.measure.replay.recording import Recording
-
 from service.measure.replay.trials import Route, Trial, route_of
 from service.measure.replay.words import Words
 from service.models.keyword_model import KeywordModel
@@ -58,7 +57,7 @@ class Replay:
         recording: Recording,
         score: Score,
         find_model: FindModel,
-                model: KeywordModel,
+        model: KeywordModel,
         settings: DetectorSettings | None = None,
         heard: Heard | None = None,
     ) -> None:
@@ -142,7 +141,7 @@ class Replay:
             if trial.engine not in (engines := self.recording.log.engines):
                 raise KwscopeError(f'"{trial.engine[:40]}" did not run here; choose {" or ".join(engines)}')
             return engines[trial.engine]
-                if self._plain and trial == Trial():
+        if self._plain and trial == Trial():
             return self._plain
         key = repr((trial.gain_db, trial.arithmetic, trial.model))
         heard = self._scorings.pop(key, None) or self._score(self._route, trial, self.models_for(trial))

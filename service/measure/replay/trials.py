@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
