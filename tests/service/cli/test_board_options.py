@@ -10,6 +10,7 @@ LINK = {"--baud", "--dtr", "--rts", "--trace", "--virtual-config", "--virtual-pr
 ARGUMENTS = {
     "adapt": ["--restore"],
     "board test": [],
+    "listen": [],
     "mic check": [],
     "parity": [],
     "samples record": ["--data", "data"],

@@ -13,9 +13,9 @@ from tests.rigs.server import DEMO
 
 COMMANDS = """
     adapt, board test, calibrate, config check, config export, config presets, config schema, config show, detect,
-    devices, doctor, evaluate, features, firmware, mic check, model export, model identify, model import, model profile,
-    model quantize, model show, parity, samples export, samples forget, samples import, samples list, samples record,
-    samples remove, samples restore, serve, train, validate
+    devices, doctor, evaluate, features, firmware, listen, mic check, model export, model identify, model import,
+    model profile, model quantize, model show, parity, replay, samples export, samples forget, samples import,
+    samples list, samples record, samples remove, samples restore, serve, train, validate
 """
 
 

@@ -267,7 +267,7 @@ def test_the_manuals_mqtt_line_reaches_a_broker(yes, tmp_path):
 
         log = start(broker, "-c", tmp_path / "broker.conf", stderr=subprocess.PIPE).stderr
         assert any("running" in line for line in log)
-        reader = start(subscriber, "-p", str(port), "-t", "kwscope/#", "-C", "1", stdout=subprocess.PIPE)
+        reader = start(subscriber, "-p", str(port), "-t", "home/keywords", "-C", "1", stdout=subprocess.PIPE)
         assert any("SUBACK" in line for line in log)
         manuals_example("mosquitto_pub", yes, mosquitto_pub=f"-p {port}")
         assert json.loads(reader.communicate(timeout=30)[0])["label"] == "yes"
