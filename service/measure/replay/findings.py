@@ -139,7 +139,11 @@ class Findings:
 
     def _unscored(self, misses: Sequence[Finding]) -> Iterator[Finding]:
         taken = sorted((one.start + one.stop) / 2 for one in (*misses, *self.fired, *self.near_misses))
+        starts, stops = sorted(miss.start for miss in misses), sorted(miss.stop for miss in misses)
         for word in self._words.spoken():
+            middle = (word.start + word.stop) / 2
+            if bisect.bisect(starts, middle) > bisect.bisect(stops, middle):
+                continue  # It is a piece of a word that was missed.
             part = self._heard.part_at(word.stop)
             if part is None or bisect.bisect(taken, word.start) < bisect.bisect(taken, word.stop):
                 continue
