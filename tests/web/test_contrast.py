@@ -31,7 +31,7 @@ def test_every_page_and_badge(browser, server, theme):
         expect(history(page).first).to_be_visible()
         expect(panel(page, "Host and board")).to_contain_text("agree on")
         page.evaluate(EVERY_BADGE)
-        for name in ("Live", "Parity", "Collect", "Adapt"):
+        for name in ("Live", "Replay", "Parity", "Collect", "Adapt"):
             page.get_by_role("link", name=name, exact=True).click()
             expect(page.get_by_role("link", name=name, exact=True)).to_have_attribute("aria-current", "page")
             assert faint_texts(page) == []

@@ -26,6 +26,9 @@ export const CAUSES = {
 /** Whether something may have been said there that did not fire. */
 export const isMissed = ({ kind }) => ["miss", "near_miss", "unscored"].includes(kind);
 
+/** A score peaks after its word, so a finding reaches past its sound. A mark has no `time`. */
+export const endOf = ({ stop, time = stop }) => Math.max(stop, time);
+
 export const kindSymbol = (kind) => h(`span.symbol.${KINDS[kind].tone}`, {}, icon(KINDS[kind].symbol));
 
 /** A peak just under its threshold must not be rounded up to it. */

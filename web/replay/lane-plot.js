@@ -11,6 +11,7 @@ import { COLUMNS } from "./tiles.js";
 
 const SYMBOL = 14;
 const SYMBOL_ROW = 24;
+const THRESHOLD_REACH_SECONDS = 0.4;
 const LEAST_SCORE = 0.02;
 // Further out, a word is a few pixels wide, and outlines would only cost time.
 const OUTLINED_SECONDS_PER_PIXEL = 0.12;
@@ -23,6 +24,7 @@ export function lanePlot(id) {
     const { label } = selection.mark ?? selection.finding ?? {};
     const keyword = lane.keywords.includes(label) ? label : null;
     drawGaps(context, scale, height);
+    drawThreshold(context, scale, lane.thresholds, keyword, y);
     scoreTiles(lane).draw(context, scale, ({ curves }, box) => {
       const isOutlined = scale.secondsPerPixel < OUTLINED_SECONDS_PER_PIXEL;
       fillCurve(context, curves.get(""), box, y, { colour: "muted", alpha: isOutlined ? 0.14 : 0.4 });
@@ -32,7 +34,6 @@ export function lanePlot(id) {
       if (curves.has(keyword)) strokeCurve(context, curves.get(keyword), box, y, "wave", 2);
     });
     drawFindings(context, scale, lane.findings, y);
-    drawThreshold(context, scale, lane.thresholds, keyword, y);
   });
 }
 
@@ -66,14 +67,15 @@ function strokeCurve(context, curve, { x, width, from, to }, y, colour, lineWidt
 /** Each has its own keyword's threshold across it, since keywords' thresholds differ. */
 function drawFindings(context, scale, findings, y) {
   const placed = spaced(findings, scale, SYMBOL);
+  const reach = Math.max(2, THRESHOLD_REACH_SECONDS / scale.secondsPerPixel);
   context.textAlign = "left";
   placed.forEach(({ finding, x }, index) => {
-    const { kind, label, start, stop, peak, threshold } = finding;
+    const { kind, label, peak, threshold } = finding;
     drawSymbol(context, kind, { x, y: SYMBOL_ROW / 2, size: SYMBOL });
     if (label === null) return;
     context.fillStyle = themeValue("warn");
-    if (threshold !== null) context.fillRect(scale.x(start), y(threshold) - 1, scale.x(stop) - scale.x(start), 2);
-    const room = (placed[index + 1]?.x ?? Infinity) - x - SYMBOL - 6;
+    if (threshold !== null) context.fillRect(x - reach, y(threshold) - 1, 2 * reach, 2);
+    const room = Math.min(scale.width + SYMBOL / 2, placed[index + 1]?.x ?? Infinity) - x - SYMBOL - 6;
     if (room < EM) return;
     const texts = [peak !== null && `${shortened(label)} ${peakPercent(finding)}`, shortened(label)];
     const text = texts.find((candidate) => candidate && context.measureText(candidate).width <= room);
@@ -104,5 +106,5 @@ function drawThreshold(context, scale, thresholds, keyword, y) {
   if (latest === null) return;
   const text = keyword ? `“${shortened(keyword, 12)}” ${percent(latest)}` : percent(latest);
   const top = y(latest) + (latest > 0.4 ? EM : -EM);
-  drawTag(context, text, { x: scale.width - 3, y: top, em: EM, fill: "card", ink: "warn", isLeftward: true });
+  drawTag(context, text, { x: 3, y: top, em: EM, fill: "card", ink: "warn" });
 }

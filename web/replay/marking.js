@@ -89,6 +89,6 @@ export async function saveReplay() {
 export function downloadMarks({ name, marks }) {
   const lines = marks.map(({ start, stop, label }) => `${start.toFixed(6)}\t${stop.toFixed(6)}\t${label}\n`);
   const href = URL.createObjectURL(new Blob(lines, { type: "text/plain" }));
-  h("a", { href, download: `${name}.txt` }).click();
+  h("a", { href, download: `${name.replace(/\.\w+$/, "")}.txt` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

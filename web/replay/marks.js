@@ -11,14 +11,18 @@ import { longList } from "./long-list.js";
 import { importMarks, markDetections } from "./marking.js";
 import { fileChooser } from "./opener.js";
 import { goTo, selection } from "./selection.js";
-import { replayPath, session } from "./session.js";
+import { noteDownload, replayPath, session } from "./session.js";
 
 export function marksCard() {
   const empty = "Mark what was really said (M), or drop Audacity labels here, to count misses and false alarms.";
   const list = longList("Marks", { row, pick: (mark) => goTo("mark", mark), empty });
   const chooser = fileChooser(".txt,.csv,.tsv", "Label file", importMarks);
   const title = "Export Audacity labels";
-  const download = h("a.export", { download: true, title, "aria-label": title }, icon("download"));
+  const download = h(
+    "a.export",
+    { download: true, onclick: noteDownload, title, "aria-label": title },
+    icon("download"),
+  );
   const vouch = iconButton("check", "Mark every detection as said", () => markDetections().catch(notifyError));
   const speaker = speakerInput();
   speaker.placeholder = "anonymous";

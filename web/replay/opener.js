@@ -12,7 +12,7 @@ import { keyButton } from "./keys.js";
 import { clockTime } from "./kinds.js";
 import { saveReplay } from "./marking.js";
 import { openFile, openLastMinutes, openRun } from "./opening.js";
-import { session } from "./session.js";
+import { hasUnsavedMarks, session } from "./session.js";
 import { workLine } from "./work.js";
 
 const KIND_NAMES = { look_back: "In memory only", run: "Saved run", file: "Audio file" };
@@ -59,7 +59,7 @@ export function openerCard() {
     const { replay } = session;
     setText(name, replay?.name ?? "Nothing is open");
     name.title = name.textContent;
-    describe(replay?.kind, replay?.seconds, replay?.has_unsaved_marks, replay?.warnings);
+    describe(replay?.kind, replay?.seconds, hasUnsavedMarks(), replay?.warnings);
   }
 
   on("replay", show);

@@ -2,23 +2,28 @@
 import { withHeader } from "../audio/files.js";
 import { showDialog } from "../collect/fields.js";
 import { counted } from "../collect/samples.js";
+import { ApiError, NO_ANSWER } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { notify, notifyError } from "../core/notices.js";
+import { notify } from "../core/notices.js";
 import { downloadMarks, saveReplay } from "./marking.js";
 import { goTo, selection } from "./selection.js";
-import { openReplay, restore, session } from "./session.js";
+import { hasUnsavedMarks, openReplay, restore, session } from "./session.js";
 
 // Live and replayed peaks are the same number, rounded for the wire.
 const SAME_PEAK = 0.002;
 let restored = null;
 let openings = 0;
 
-const restoreOnce = () => (restored ??= restore());
+async function restoreOnce() {
+  if (await (restored ??= restore())) return;
+  restored = null;
+  throw new ApiError(NO_ANSWER, 0);
+}
 
 /** Resolves to whether the user is done with the marks that are not saved, if there are any. */
 function mayLeave() {
   const { replay, lost } = session;
-  const held = replay ? replay.has_unsaved_marks && replay : lost?.marks && lost;
+  const held = replay ? hasUnsavedMarks() && replay : lost?.marks && lost;
   if (!held) return true;
   const canSave = Boolean(replay) && replay.kind !== "file";
   return new Promise((resolve) => {
@@ -66,7 +71,7 @@ export async function openOnVisit() {
   await restoreOnce();
   if (session.replay || session.lost || openings) return;
   // 400 says that nothing has been heard, which the empty page says too.
-  await openLastMinutes().catch((error) => error.status === 400 || notifyError(error, "replay"));
+  await openLastMinutes().catch((error) => error.status === 400 || Promise.reject(error));
 }
 
 /** The last minutes, at a near miss that the live page has shown. Its time is on another clock, so its peak finds it. */

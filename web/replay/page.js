@@ -2,8 +2,10 @@ import { counted } from "../collect/samples.js";
 import { on, onAny } from "../core/bus.js";
 import { fill, h, whenChanged } from "../core/dom.js";
 import { acceptDrops } from "../core/drops.js";
+import { notifyError } from "../core/notices.js";
 import { currentPath } from "../core/router.js";
 import { state } from "../core/state.js";
+import { differencesCard } from "./differences.js";
 import { findingsCard } from "./findings.js";
 import { downloadMarks, importMarks } from "./marking.js";
 import { marksCard } from "./marks.js";
@@ -11,7 +13,7 @@ import { openerCard } from "./opener.js";
 import { openFile, openOnVisit } from "./opening.js";
 import { forgetLost, session } from "./session.js";
 import { timelineCard } from "./timeline.js";
-import { differencesCard, whatIfCard } from "./what-if.js";
+import { whatIfCard } from "./what-if.js";
 import { whyCard } from "./why.js";
 
 const LABEL_FILE = /\.(txt|csv|tsv)$/i;
@@ -35,7 +37,7 @@ function create() {
   }
 
   on("replay", show);
-  onAny(["page", "connection"], () => currentPath() === "replay" && state.online && openOnVisit());
+  onAny(["page", "connection"], () => currentPath() === "replay" && state.online && openOnVisit().catch(notifyError));
   acceptDrops("replay", { invitation: "Drop audio to replay, or its Audacity labels", take });
   show();
   return h("div.replay", {}, openerCard(), empty, desk);

@@ -4,7 +4,7 @@ import { themeValue } from "../draw/colours.js";
 import { valueRange } from "../draw/heat-map.js";
 import { drawingSurface } from "../draw/surface.js";
 import { drawWaveform } from "../draw/waveform.js";
-import { KINDS } from "./kinds.js";
+import { endOf, KINDS } from "./kinds.js";
 import { audioTiles } from "./pictures.js";
 import { session } from "./session.js";
 import { COLUMNS } from "./tiles.js";
@@ -26,7 +26,7 @@ export function plot(name, label, draw, shown = () => view) {
 }
 
 export const within = (stretches, scale) =>
-  stretches.filter(({ start, stop }) => stop >= scale.start && start <= scale.stop);
+  stretches.filter((stretch) => endOf(stretch) >= scale.start && stretch.start <= scale.stop);
 
 export function drawAudio(context, scale, { y, height }, colour) {
   const tiles = audioTiles();

@@ -1,7 +1,7 @@
 // What the user has picked: a lane, and in it a finding, a mark or a bare stretch. The bus hears "replay-selection".
 import { emit, on } from "../core/bus.js";
 import { announce } from "../core/notices.js";
-import { clockTime, isMissed, KINDS } from "./kinds.js";
+import { clockTime, endOf, isMissed, KINDS } from "./kinds.js";
 import { session } from "./session.js";
 import { reveal, showWhole, view, wholeSpan } from "./view.js";
 
@@ -52,7 +52,7 @@ export function select(type, item, lane = selection.lane) {
 
 export function goTo(type, item, lane = selection.lane) {
   select(type, item, lane);
-  reveal(selection.stretch);
+  reveal({ start: item.start, stop: endOf(item) });
 }
 
 export const chooseLane = ({ id }) => resolve(id);

@@ -20,8 +20,22 @@ export const session = {
 let lastTurn = Promise.resolve();
 let cancelled = false;
 let upload = null;
+let downloaded = null;
 
 export const replayPath = (rest = "") => `/api/replays/${session.replay.id}${rest}`;
+
+const marksKey = () => JSON.stringify([session.replay.id, session.replay.marks]);
+
+/** A file's marks have no place on the server, so a download saves them. */
+export function hasUnsavedMarks() {
+  const { has_unsaved_marks: isUnsaved, kind } = session.replay ?? {};
+  return Boolean(isUnsaved) && !(kind === "file" && downloaded === marksKey());
+}
+
+export function noteDownload() {
+  downloaded = marksKey();
+  adopt(session.replay);
+}
 
 /** Each answer is the whole replay, so requests wait for each other, or an old answer could replace a newer one. */
 function inTurn(task, work = null) {
@@ -45,8 +59,8 @@ function inTurn(task, work = null) {
 function adopt(replay, lost = null) {
   const isOther = replay?.id !== session.replay?.id;
   Object.assign(session, { replay, lost });
-  const { id, name, kind, marks, has_unsaved_marks: isUnsaved } = replay ?? {};
-  const note = replay ? { id, name, kind, marks: isUnsaved ? marks : null } : lost?.marks && lost;
+  const { id, name, kind, marks } = replay ?? {};
+  const note = replay ? { id, name, kind, marks: hasUnsavedMarks() ? marks : null } : lost?.marks && lost;
   remember("replay", JSON.stringify(note ?? null), IN_THIS_TAB);
   emit("replay", isOther);
   return replay;
@@ -77,16 +91,22 @@ export function cancelWork() {
   return request("DELETE", "/api/replays/job");
 }
 
-/** Come back to this tab's replay: after a reload, a restart of the server, or other tabs' displacing it. */
+/**
+ * Come back to this tab's replay: after a reload, a restart of the server, or other tabs' displacing it.
+ * Resolves to false if the server is away; its return asks again.
+ */
 export function restore() {
   return inTurn(async () => {
     const note = JSON.parse(recall("replay", IN_THIS_TAB) ?? "null");
     if (!note) return;
     const held = await request("GET", "/api/replays");
-    const isHeld = held.some(({ id, name }) => id === note.id && name === note.name);
+    const isHeld = held.some(({ id }) => id === note.id);
     const replay = await (isHeld ? request("GET", `/api/replays/${note.id}`) : reopen(note));
     adopt(replay, replay ? null : { name: note.name, marks: note.marks });
-  }).catch(() => null); // Only a server that is away fails here, and its return asks again.
+  }).then(
+    () => true,
+    () => false,
+  );
 }
 
 async function reopen({ name, kind, marks }) {

@@ -32,15 +32,15 @@ export function marksPlot() {
       Object.assign(context, { font: `400 ${EM}px ${themeValue("font")}`, fillStyle: themeValue("muted") });
       context.fillText("Drag along this row to pick a stretch, and mark it", scale.width / 2, height / 2);
     }
-    for (const mark of within(marks, scale)) {
-      const [left, right] = [Math.max(0, scale.x(mark.start)), Math.min(scale.width, scale.x(mark.stop))];
-      const isSelected = mark === selection.mark;
-      context.fillStyle = themeValue(isSelected ? "text" : "muted");
-      context.fillRect(left, 3, Math.max(1, right - left), height - 6);
-      if (right - left < EM) continue;
-      const text = shortened(mark.label, Math.floor((right - left) / (0.55 * EM)));
-      context.fillStyle = themeValue("card");
-      context.fillText(text, (left + right) / 2, height / 2 + 0.5, right - left - 2);
-    }
+    context.textAlign = "left";
+    within(marks, scale).forEach((mark, index, shown) => {
+      const [left, right] = [Math.max(0, scale.x(mark.start)), scale.x(mark.stop)];
+      context.fillStyle = themeValue(mark === selection.mark ? "accent" : "text");
+      context.fillRect(left, height - 5, Math.max(1, right - left), 4);
+      // A label may run past its mark, as far as the next.
+      const room = (shown[index + 1] ? scale.x(shown[index + 1].start) : scale.width) - left - 3;
+      if (room < EM) return;
+      context.fillText(shortened(mark.label, Math.floor(room / (0.45 * EM))), left, height / 2 - 2, room);
+    });
   });
 }

@@ -4,7 +4,7 @@ import { card, fill, h, setText } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { addGestures } from "./gestures.js";
 import { addReplayKey, keyButton } from "./keys.js";
-import { clockTime, KINDS, kindSymbol } from "./kinds.js";
+import { clockTime, endOf, KINDS, kindSymbol } from "./kinds.js";
 import { laneRows } from "./lane-rows.js";
 import { overview } from "./overview.js";
 import { moveCursor, playback, togglePlayback } from "./playback.js";
@@ -48,7 +48,7 @@ export function timelineCard() {
     const reach = REACH_PIXELS * secondsPerPixel;
     const distance = (item) => Math.abs((item.time ?? (item.start + item.stop) / 2) - time);
     const near =
-      plot === axis.element ? [] : items.filter(({ start, stop }) => start - reach <= time && time <= stop + reach);
+      plot === axis.element ? [] : items.filter((item) => item.start - reach <= time && time <= endOf(item) + reach);
     select(type, near.sort((one, other) => distance(one) - distance(other))[0] ?? null, lane);
     if (!near.length) moveCursor(time);
   }

@@ -1,4 +1,4 @@
-// The controls of the what-if lane, and where every lane differs from the first.
+// The controls of the what-if lane.
 import { request } from "../core/api.js";
 import { on, onAny } from "../core/bus.js";
 import { card, fill, h, setText, whenChanged } from "../core/dom.js";
@@ -6,9 +6,7 @@ import { decibels, percent } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { sliderField } from "../core/slider.js";
 import { addReplayKey } from "./keys.js";
-import { clockTime, laneLetter } from "./kinds.js";
-import { longList } from "./long-list.js";
-import { goTo, selection } from "./selection.js";
+import { laneLetter } from "./kinds.js";
 import { session } from "./session.js";
 import { changeTrial, currentTrial, editedLane, editLane } from "./trials.js";
 import { workLine } from "./work.js";
@@ -18,7 +16,7 @@ const LEAST_THRESHOLD = 0.01;
 const MOST_GAIN_DB = 40;
 
 export function whatIfCard() {
-  const keyword = choice("Threshold of", show);
+  const keyword = choice("Keyword", show);
   const threshold = slider("What-if threshold", [LEAST_THRESHOLD, 1, 0.01], percent, "input", moveThreshold);
   // Another gain has the audio scored again, so it waits until the slider is let go.
   const gain = slider("What-if gain", [-MOST_GAIN_DB, MOST_GAIN_DB, 1], decibels, "change", (value) =>
@@ -47,7 +45,7 @@ export function whatIfCard() {
     const { lanes, arithmetics } = session.replay;
     const [lane, trial] = [editedLane(), currentTrial()];
     const { keywords, thresholds } = lane ?? lanes[0];
-    keyword.show("All keywords", keywords, keyword.select.value);
+    keyword.show("All", keywords, keyword.select.value);
     const own = new Map(Object.entries(thresholds.at(-1)?.values ?? {}));
     const set = new Map(Object.entries(trial.thresholds));
     const values = (keyword.select.value ? [keyword.select.value] : keywords).map(
@@ -88,46 +86,6 @@ export function whatIfCard() {
     arithmetic.field,
   ];
   return card("what-if", "What if", [subject, another], h("div.trial", {}, fields), workLine("trial"));
-}
-
-export function differencesCard() {
-  const isSelected = ({ time, label }) =>
-    selection.finding?.label === label && selection.stretch.start <= time && time <= selection.stretch.stop;
-  const list = longList("Differences", { row, pick, empty: "What another lane gains or loses is listed here." });
-  let differences = [];
-
-  function row({ lane, change, label, time, peak }) {
-    return [
-      h("span.letter", {}, laneLetter(session.replay.lanes.indexOf(lane))),
-      h(change === "gained" ? "span.badge.good" : "span.badge.bad", {}, change === "gained" ? "+ gained" : "− lost"),
-      h("bdi.name", { title: label }, label),
-      h("span.value", {}, percent(peak)),
-      h("time.value", {}, clockTime(time)),
-    ];
-  }
-
-  /** A lost detection is shown in the lane that lost it, which says why, if it has a finding there. */
-  function pick({ lane, label, time }) {
-    const at = ({ findings }) =>
-      findings.find((other) => other.label === label && other.start <= time && time <= other.stop);
-    const owner = [lane, session.replay.lanes[0]].find(at);
-    if (owner) goTo("finding", at(owner), owner);
-    else goTo("stretch", { start: Math.max(0, time - 1), stop: time }, lane);
-  }
-
-  function show() {
-    differences =
-      session.replay?.lanes.flatMap((lane) => lane.differences.map((change) => ({ ...change, lane }))) ?? [];
-    list.show(differences);
-  }
-
-  on("replay", show);
-  on("replay-selection", () => {
-    const here = differences.filter(isSelected);
-    list.mark(here.find(({ lane }) => lane === selection.lane) ?? here[0]);
-  });
-  show();
-  return card("lane-differences", "Differences from A", null, list.element);
 }
 
 function slider(label, [min, max, step], format, eventName, onmove) {

@@ -50,8 +50,7 @@ const quoted = (label) => ["“", h("bdi", {}, label), "”"];
 function ofFinding(finding, mark) {
   const { kind, label, peak, threshold, cause, reason } = finding;
   const title = label === null ? "Speech with no score" : [`${KINDS[kind].name} `, quoted(label)];
-  const fired =
-    peak !== null && threshold !== null && `It peaked at ${percent(peak)}, with a threshold of ${percent(threshold)}.`;
+  const fired = kind === "false_alarm" ? "It fired, and that word is not marked here." : "It fired.";
   return [
     h(
       "h3",
@@ -60,7 +59,7 @@ function ofFinding(finding, mark) {
       h("span", {}, title),
       cause && h(`span.badge.${KINDS[kind].tone}`, {}, CAUSES[cause]),
     ),
-    fired && gauge(finding),
+    peak !== null && threshold !== null && gauge(finding),
     h("p.reason", {}, reason ? sentence(reason) : fired),
     mark && mark.label !== label && h("p.hint", {}, "Marked as ", quoted(mark.label), "."),
   ];
@@ -70,7 +69,7 @@ function gauge(finding) {
   const [bar, line] = [h("div.bar"), h("div.target")];
   bar.style.transform = `scaleX(${finding.peak})`;
   line.style.left = percent(finding.threshold);
-  const figures = `${peakPercent(finding)} of ${percent(finding.threshold)} needed`;
+  const figures = `Peak ${peakPercent(finding)}, threshold ${percent(finding.threshold)}`;
   return h("div.reach", {}, h("div.gauge", {}, h("div.track", {}, bar), line), h("span.value", {}, figures));
 }
 
