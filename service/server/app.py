@@ -16,9 +16,9 @@ from frontend_dsp import KwscopeError
 from service import __version__
 from service.errors import NotFound, StorageError
 from service.jobs import Jobs
-from service.live.look_back.replays import Replays
 from service.live.model_choices import ModelChoices
 from service.live.recording.collection import Collection
+from service.live.replaying.replays import Replays
 from service.live.saved_settings import SavedSettings
 from service.live.teaching.teacher import Teacher
 from service.live.workbench import Workbench

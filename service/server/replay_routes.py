@@ -10,10 +10,10 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field, model_validator
 
 from frontend_dsp.arrays import Float32
-from service.live.look_back.mark_samples import sample_of
-from service.live.look_back.open_replay import OpenReplay
-from service.live.look_back.replays import Replays
 from service.live.look_back.runs import ListedRun, SavedRun
+from service.live.replaying.mark_samples import sample_of
+from service.live.replaying.open_replay import OpenReplay
+from service.live.replaying.replays import Replays
 from service.measure.calibration.marks import as_audacity_labels, parse_marks
 from service.measure.catches import Spoken
 from service.measure.replay import pictures

@@ -11,9 +11,9 @@ from typing import IO, Any
 from frontend_dsp import KwscopeError
 from service.errors import NotFound
 from service.jobs import Job, JobError, Jobs
-from service.live.look_back.open_replay import OpenReplay
 from service.live.look_back.tape import RunBytes
 from service.live.model_choices import ModelChoices
+from service.live.replaying.open_replay import OpenReplay
 from service.live.tuning import Tuning
 from service.live.workbench import Workbench
 from service.measure.replay import trials

@@ -1,0 +1,1 @@
+"""The replays that a running server has open."""
