@@ -18,7 +18,7 @@ from tests.rigs.int8_graphs import Int8Graph, lite_model, micro_outputs, random_
 
 pytestmark = pytest.mark.slow
 
-# TensorFlow Lite Micro with CMSIS-NN, as docs/int8.md says.
+# TensorFlow Lite Micro with CMSIS-NN, as docs/performance.md says.
 CMSIS_NN_INSTRUCTIONS = 7_947_600
 
 
