@@ -7,7 +7,7 @@ import pytest
 
 from tests.rigs.needs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # kwscope/ports is in a folder of firmware that a user has written.
 FOLDERS = r"\.ci|benchmarks|configs|docs|frontend_dsp|fuzz|kwscope(?!/ports)|mcu_bridge|script|service|tests|web"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

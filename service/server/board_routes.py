@@ -47,6 +47,7 @@ def connect_board(change: BoardSettings, workbench: CurrentWorkbench, saved: Sav
 
 @router.get("")
 async def read_board(workbench: CurrentWorkbench) -> BoardReport:
+    """`board` as in the status, the present `link` message, and the last 200 `console` lines."""
     monitor, board = _connected(workbench).monitor, workbench.status().board
     if board is None:
         raise _no_board()

@@ -51,6 +51,7 @@ async def read_status(workbench: CurrentWorkbench) -> Status:
 
 @router.get("/devices")
 def list_microphones() -> Devices:
+    """This computer's, or the `problem` that hides them."""
     try:
         return Devices(devices=input_devices())
     except SourceError as error:
@@ -118,6 +119,7 @@ def list_models(choices: Choices) -> list[ModelChoice]:
 
 @router.put("/model")
 def choose_model(change: ModelChange, workbench: CurrentWorkbench, choices: Choices, saved: Saved) -> Status:
+    """It is read from its file again, and runs at its own thresholds or at those saved for it."""
     model = choices.load(change.name)
     workbench.use_model(model, saved.thresholds_of(model))
     note_namesake(workbench, saved)

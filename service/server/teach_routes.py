@@ -42,6 +42,7 @@ class Correction(BaseModel):
 
 @router.get("")
 def read_teaching(teacher: CurrentTeacher) -> Overview:
+    """The running `model`, the `base` that a lesson builds on, the latest `job`, and the taught `phrases`."""
     return teacher.overview()
 
 
@@ -54,12 +55,14 @@ def teach_phrase(phrase: Named, teacher: CurrentTeacher) -> Overview:
 
 @router.patch("", status_code=202)
 def switch_commands(change: Commands, teacher: CurrentTeacher) -> Overview:
+    """Whether the taught model also hears the ten commands."""
     teacher.hear_commands(wanted=change.commands)
     return teacher.overview()
 
 
 @router.delete("", status_code=204)
 def cancel_teaching(teacher: CurrentTeacher) -> None:
+    """The lesson, and those that wait."""
     teacher.cancel()
 
 
