@@ -5,6 +5,7 @@ python -m benchmarks.replay_page [--minutes 60]
 The audio is the demo over and over, at changing levels in faint noise, and there is one what-if lane. A wheel event
 is sent for every frame of a headless Chromium at 1440 x 900. "Script" is the time that the page's own code takes in
 a frame; the time between frames also holds the browser's painting, and cannot fall under the display's 16.7 ms.
+"CPU" is that of all the browser's processes, which a busy machine changes least.
 """
 
 import argparse
@@ -53,6 +54,12 @@ def write_audio(path: Path, minutes: float) -> None:
             file.write(demo * 10 ** random.uniform(-2, 0) + random.normal(0, 0.001, len(demo)))
 
 
+def browser_cpu_seconds(page: Page) -> float:
+    assert page.context.browser
+    processes = page.context.browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+    return sum(process["cpuTime"] for process in processes)
+
+
 def report(page: Page, name: str, span: float, turns: list[tuple[int, int]]) -> None:
     requests: list[object] = []
 
@@ -60,12 +67,15 @@ def report(page: Page, name: str, span: float, turns: list[tuple[int, int]]) -> 
         requests.append(request)
 
     page.on("request", count)
+    cpu_before = browser_cpu_seconds(page)
     times, scripts = page.evaluate(TURN_WHEEL, [span, [list(turn) for turn in turns]])
+    cpu_ms = 1000 * (browser_cpu_seconds(page) - cpu_before) / len(turns)
     page.remove_listener("request", count)
     between, script = (np.percentile(values, [50, 95, 100]) for values in (np.diff(times), scripts))
     print(
         f"{name:24} between frames: median {between[0]:.1f} ms, p95 {between[1]:.1f}, worst {between[2]:.0f};",
-        f"script: median {script[0]:.1f} ms, p95 {script[1]:.1f}; {len(requests)} requests in {len(turns)} frames",
+        f"script: median {script[0]:.1f} ms, p95 {script[1]:.1f}; CPU {cpu_ms:.1f} ms a frame;",
+        f"{len(requests)} requests in {len(turns)} frames",
         flush=True,
     )
 

@@ -48,7 +48,7 @@ def test_a_detection_shows_its_peak_and_a_near_miss_leads_to_its_reason(browser,
         expect(keyword.locator(".near-miss")).to_contain_text(re.compile(r"Almost “no”: it peaked at \d\d%, under 99%"))
         page.get_by_role("link", name="See why").click()
         expect(panel(page, "Why").locator("h3")).to_have_text("Near miss “no”under the threshold")
-        expect(panel(page, "Recording")).to_contain_text("In memory only")
+        expect(panel(page, "Recording")).to_contain_text(re.compile(r"The last minutes.*Until \d\d"))
 
 
 def test_one_key_saves_on_any_page_and_every_page_says_so(browser, server):

@@ -24,7 +24,6 @@ export function lanePlot(id) {
     const { label } = selection.mark ?? selection.finding ?? {};
     const keyword = lane.keywords.includes(label) ? label : null;
     drawGaps(context, scale, height);
-    drawThreshold(context, scale, lane.thresholds, keyword, y);
     scoreTiles(lane).draw(context, scale, ({ curves }, box) => {
       const isOutlined = scale.secondsPerPixel < OUTLINED_SECONDS_PER_PIXEL;
       fillCurve(context, curves.get(""), box, y, { colour: "muted", alpha: isOutlined ? 0.14 : 0.4 });
@@ -34,6 +33,7 @@ export function lanePlot(id) {
       if (curves.has(keyword)) strokeCurve(context, curves.get(keyword), box, y, "wave", 2);
     });
     drawFindings(context, scale, lane.findings, y);
+    drawThreshold(context, scale, lane.thresholds, keyword, y);
   });
 }
 
@@ -67,7 +67,7 @@ function strokeCurve(context, curve, { x, width, from, to }, y, colour, lineWidt
 /** Each has its own keyword's threshold across it, since keywords' thresholds differ. */
 function drawFindings(context, scale, findings, y) {
   const placed = spaced(findings, scale, SYMBOL);
-  const reach = Math.max(2, THRESHOLD_REACH_SECONDS / scale.secondsPerPixel);
+  const reach = Math.max(2, Math.min(2 * SYMBOL, THRESHOLD_REACH_SECONDS / scale.secondsPerPixel));
   context.textAlign = "left";
   placed.forEach(({ finding, x }, index) => {
     const { kind, label, peak, threshold } = finding;

@@ -23,10 +23,14 @@ export function laneRows() {
       rows.delete(id);
     }
     lanes.forEach((lane, index) => {
-      if (!rows.has(lane.id)) rows.set(lane.id, laneRow(lane.id));
+      const isNew = !rows.has(lane.id);
+      if (isNew) rows.set(lane.id, laneRow(lane.id));
       const row = rows.get(lane.id);
       if (element.children[index] !== row.element) element.insertBefore(row.element, element.children[index] ?? null);
       row.show(lane, index);
+      // It may have come behind the controls, where those stay in the window. Elsewhere they would scroll away.
+      if (isNew && index && getComputedStyle(row.element).scrollMarginBottom !== "0px")
+        row.element.scrollIntoView({ block: "nearest" });
     });
   }
 

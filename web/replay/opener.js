@@ -3,7 +3,7 @@ import { AUDIO_ACCEPT } from "../audio/files.js";
 import { request } from "../core/api.js";
 import { on, onAny } from "../core/bus.js";
 import { fill, h, setText, whenChanged } from "../core/dom.js";
-import { sentence } from "../core/format.js";
+import { sentence, timeOfDay } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { notifyError } from "../core/notices.js";
 import { currentPath } from "../core/router.js";
@@ -15,7 +15,8 @@ import { openFile, openLastMinutes, openRun } from "./opening.js";
 import { hasUnsavedMarks, session } from "./session.js";
 import { workLine } from "./work.js";
 
-const KIND_NAMES = { look_back: "In memory only", run: "Saved run", file: "Audio file" };
+const kindName = (kind) =>
+  ({ look_back: `Until ${timeOfDay(session.opened)}`, run: "Saved run", file: "Audio file" })[kind];
 
 export function fileChooser(accept, label, take) {
   const input = h("input", { type: "file", accept, hidden: true, "aria-label": label });
@@ -41,10 +42,10 @@ export function openerCard() {
   const save = h("button", { onclick: () => saveReplay().catch(notifyError) }, icon("download"), h("span"));
   latest.classList.add("primary");
 
-  const describe = whenChanged((kind, seconds, isUnsaved, texts) => {
+  const describe = whenChanged((kind, seconds, isUnsaved, texts, _opened) => {
     fill(
       about,
-      kind && [h("span.value", {}, clockTime(seconds, 0)), h("span.badge", {}, KIND_NAMES[kind])],
+      kind && [h("span.value", {}, clockTime(seconds, 0)), h("span.badge", {}, kindName(kind))],
       isUnsaved && h("span.badge.warn", {}, "Unsaved marks"),
     );
     fill(
@@ -59,7 +60,7 @@ export function openerCard() {
     const { replay } = session;
     setText(name, replay?.name ?? "Nothing is open");
     name.title = name.textContent;
-    describe(replay?.kind, replay?.seconds, hasUnsavedMarks(), replay?.warnings);
+    describe(replay?.kind, replay?.seconds, hasUnsavedMarks(), replay?.warnings, session.opened);
   }
 
   on("replay", show);

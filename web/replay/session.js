@@ -16,6 +16,8 @@ export const session = {
   lost: null,
   /** `{ place, text }` while a request that may be slow is under way. */
   work: null,
+  /** Unix time at which it was opened, where the last minutes end. */
+  opened: 0,
 };
 let lastTurn = Promise.resolve();
 let cancelled = false;
@@ -60,7 +62,9 @@ function adopt(replay, lost = null) {
   const isOther = replay?.id !== session.replay?.id;
   Object.assign(session, { replay, lost });
   const { id, name, kind, marks } = replay ?? {};
-  const note = replay ? { id, name, kind, marks: hasUnsavedMarks() ? marks : null } : lost?.marks && lost;
+  const note = replay
+    ? { id, name, kind, opened: session.opened, marks: hasUnsavedMarks() ? marks : null }
+    : lost?.marks && lost;
   remember("replay", JSON.stringify(note ?? null), IN_THIS_TAB);
   emit("replay", isOther);
   return replay;
@@ -70,7 +74,10 @@ function adopt(replay, lost = null) {
 export function openReplay(path, body, text) {
   const send = async () => {
     upload = new AbortController();
-    return adopt(await request("POST", path, body, { signal: upload.signal }));
+    const asked = Date.now() / 1000;
+    const replay = await request("POST", path, body, { signal: upload.signal });
+    session.opened = asked;
+    return adopt(replay);
   };
   return inTurn(send, { place: "opener", text });
 }
@@ -102,6 +109,7 @@ export function restore() {
     const held = await request("GET", "/api/replays");
     const isHeld = held.some(({ id }) => id === note.id);
     const replay = await (isHeld ? request("GET", `/api/replays/${note.id}`) : reopen(note));
+    session.opened = note.opened;
     adopt(replay, replay ? null : { name: note.name, marks: note.marks });
   }).then(
     () => true,
