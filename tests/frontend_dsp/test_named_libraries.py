@@ -1,4 +1,4 @@
-"""The README's claim of matching each library, and the comparisons for those that the other files leave out."""
+"""The manual's claim of matching each library, and the comparisons for those that the other files leave out."""
 
 import json
 import re
@@ -51,11 +51,11 @@ def test_matches_cmsis_dsp(size, bands, kept, fmax):
     assert snr_db(expected, FrontEnd(make_config({"preset": "cmsis_dsp", **sizes})).clip(audio)) >= 80
 
 
-def test_each_library_that_the_readme_names_has_a_comparison(pytestconfig):
+def test_each_library_that_the_manual_names_has_a_comparison(pytestconfig):
     assert pytestconfig.pluginmanager.has_plugin("tests.rigs.claims")
-    readme = " ".join((needs.ROOT / "README.md").read_text(encoding="utf-8").split())
-    claim = re.search(r"Features match (.+?) to 80 dB", readme)
-    assert claim, "the README's claim was reworded; read it here as it stands"
+    manual = " ".join((needs.ROOT / "docs" / "performance.md").read_text(encoding="utf-8").split())
+    claim = re.search(r"Features match (.+?) to 80 dB", manual)
+    assert claim, "the manual's claim was reworded; read it here as it stands"
     assert set(re.split(r", | and ", claim[1])) <= set(COMPARISONS)
     for file, test in (comparison.split("::") for comparison in COMPARISONS.values()):
         assert f"def {test}(" in (needs.ROOT / file).read_text(encoding="utf-8")
@@ -83,4 +83,4 @@ def test_a_comparison_that_skips_fails_in_ci_alone(tmp_path, source):
     assert run("").returncode == 0
     in_ci = run("true")
     assert in_ci.returncode != 0
-    assert "the README says that features match" in in_ci.stdout
+    assert "the manual says that features match" in in_ci.stdout

@@ -1,4 +1,4 @@
-"""The test behind each library that the README claims to match. As a plugin, it lets none of them skip in CI."""
+"""The test behind each library that the manual claims to match. As a plugin, it lets none of them skip in CI."""
 
 import pytest
 
@@ -29,7 +29,7 @@ def _failed_if_skipped(report):
         for library, test in COMPARISONS.items():
             if name in (test, test.partition("::")[0]):
                 report.outcome = "failed"
-                report.longrepr = f"the README says that features match {library}, yet this skipped: {report.longrepr}"
+                report.longrepr = f"the manual says that features match {library}, yet this skipped: {report.longrepr}"
                 vars(report).pop("wasxfail", None)
                 break
     return report
