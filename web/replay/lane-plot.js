@@ -106,5 +106,14 @@ function drawThreshold(context, scale, thresholds, keyword, y) {
   if (latest === null) return;
   const text = keyword ? `“${shortened(keyword, 12)}” ${percent(latest)}` : percent(latest);
   const top = y(latest) + (latest > 0.4 ? EM : -EM);
-  drawTag(context, text, { x: 3, y: top, em: EM, fill: "card", ink: "warn" });
+  // At the edge where it does not hide the selection.
+  const isLeftward = scale.x(selection.stretch?.start ?? scale.start) < scale.width / 2;
+  drawTag(context, text, {
+    x: isLeftward ? scale.width - 3 : 3,
+    y: top,
+    em: EM,
+    fill: "card",
+    ink: "warn",
+    isLeftward,
+  });
 }
