@@ -6,6 +6,7 @@ import numpy as np
 
 from frontend_dsp import Resampler
 from frontend_dsp.arrays import Float32
+from frontend_dsp.causal_resampling import CausalResampler
 
 LONGEST_FILLED_GAP_SECONDS = 0.1
 _FILL_PATTERN_SECONDS = 0.02
@@ -30,10 +31,11 @@ class Gap:
 
 
 class Timeline:
-    def __init__(self, source_rate: int, rate: int, source_position: int = 0) -> None:
+    def __init__(self, source_rate: int, rate: int, source_position: int = 0, *, prompt: bool = True) -> None:
+        """If `prompt`, each block comes out whole, its sound 2 ms late. If not, it is on time, but comes out later."""
         self._source_rate = source_rate
         self._rate = rate
-        self._resampler = Resampler(source_rate, rate)
+        self._resampler = (CausalResampler if prompt else Resampler)(source_rate, rate)
         self._pattern_size = round(_FILL_PATTERN_SECONDS * source_rate)
         self._latest: Float32
         self._start_at(source_position)
@@ -60,14 +62,19 @@ class Timeline:
         return [*stretches, self._stretch(self._resampler.push(samples))], gap
 
     def flush(self) -> Stretch:
-        """The audio that the resampler still holds."""
-        return self._stretch(self._resampler.finish())
+        """The audio that the resampler still holds, to end with. The clock then stands at the source's end."""
+        tail = self._stretch(self._resampler.finish())
+        self._set_clock()
+        return tail
 
     def _start_at(self, source_position: int) -> None:
         self.source_position = source_position
-        self.position = round(source_position * self._rate / self._source_rate)
+        self._set_clock()
         self._latest = np.zeros(1, np.float32)
         self._restart = True
+
+    def _set_clock(self) -> None:
+        self.position = round(self.source_position * self._rate / self._source_rate)
 
     def _stretch(self, samples: Float32) -> Stretch:
         stretch = Stretch(samples, self.position, self._restart)

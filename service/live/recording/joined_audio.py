@@ -29,7 +29,9 @@ class JoinedAudio:
         if self._timeline is None or block.rate != self._source_rate:
             if self._timeline:
                 self._mark_gap(0)
-            self._timeline, self._source_rate = Timeline(block.rate, self.rate, block.position), block.rate
+            # Nothing waits for a recording, so it is converted as an imported file is.
+            self._timeline = Timeline(block.rate, self.rate, block.position, prompt=False)
+            self._source_rate = block.rate
         stretches, gap = self._timeline.push(np.clip(block.samples * self._gain, -1, 1), block.position)
         if gap:
             self._mark_gap(round(gap.duration * self.rate) if gap.filled else 0)

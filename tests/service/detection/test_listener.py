@@ -122,6 +122,26 @@ def test_the_sample_clock_counts_lost_audio(rate, blocks):
     assert timeline.position == pytest.approx(len(resample(np.zeros(position, np.float32), rate, 16000)), abs=1)
 
 
+@pytest.mark.parametrize("rate", [8000, 44100, 48000])
+@pytest.mark.parametrize("block_ms", [10, 20, 40])
+def test_a_window_is_judged_with_the_block_that_ends_it(rate, block_ms):
+    one, ends = Listener(MODEL.spec, [HostEngine(MODEL)], MODEL.spec.detector, rate), []
+    for count, block in enumerate(split(opening(rate)[:rate], [rate * block_ms // 1000]), 1):
+        one.hear(block)
+        ends += [end for decision in one.decide() for end in decision.scores.ends]
+        assert ends == list(range(640, count * block_ms * 16 + 1, 640))
+
+
+def test_real_speech_at_48_khz_gives_the_detections_that_soxr_gives(validation_clips):
+    clips = [read_audio(path, 16000) for path in sorted(validation_clips.glob("*/*.wav"))[::8]]
+    audio = resample(np.concatenate([np.pad(clip, (0, 8000)) for clip in clips]), 16000, 48000)
+    expected = list(detect(MODEL, [np.pad(resample(audio, 48000, 16000), (32, 0))], 16000))
+    actual = list(detect(MODEL, split(audio, [65536]), 48000))
+    assert len(expected) > 50
+    assert [(event.label, event.time) for event in actual] == [(event.label, event.time) for event in expected]
+    assert [event.score for event in actual] == pytest.approx([event.score for event in expected], abs=1e-3)
+
+
 class Announcer(Engine):
     """Gives only detections."""
 
