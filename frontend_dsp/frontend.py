@@ -13,6 +13,7 @@ from frontend_dsp.arrays import Float32, as_samples
 from frontend_dsp.config import tables
 from frontend_dsp.config.settings import FrontEndConfig
 from frontend_dsp.framing import Framing
+from frontend_dsp.long_runs import is_long_run, long_run_energies
 from frontend_dsp.number_formats import formatted_output, received_samples
 from frontend_dsp.spectra import Filterbank, Workspace
 from frontend_dsp.stateful import ChosenByConfig
@@ -54,6 +55,8 @@ class FrontEnd(ChosenByConfig):
         self._log_floor = np.array(max(config.log_floor, SMALLEST_LOG_ARGUMENT), np.float32)
         self._has_energy_column = config.n_dct > 0 and config.c0 != "dct"
         self.n_energies = config.n_mels + self._has_energy_column
+        self._shapes_frames = bool(config.preemphasis) and config.preemphasis_scope == "frame"
+        self._frames_stay_as_cut = not (config.remove_dc or self._shapes_frames or self._has_energy_column)
 
         bank = tables.mel_filterbank(config)
         if self._has_energy_column:
@@ -127,6 +130,8 @@ class FrontEnd(ChosenByConfig):
 
     def energies(self, frames: Float32) -> Float32:
         """Mel energies [clips, frames, n_energies]; a last column holds c0's energy where there is one."""
+        if self._frames_stay_as_cut and is_long_run(self._bank, frames, self.framing.step):
+            return long_run_energies(self._bank, frames, self.framing.step)
         n_clips, n_frames, _ = frames.shape
         energies = np.empty((n_clips, n_frames, self.n_energies), np.float32)
         rows = self._bank.frames_at_once
@@ -158,7 +163,7 @@ class FrontEnd(ChosenByConfig):
 
     def _shape(self, frames: Float32) -> Float32:
         """Pre-emphasis, where it is applied to each frame on its own."""
-        if not self.config.preemphasis or self.config.preemphasis_scope != "frame":
+        if not self._shapes_frames:
             return frames
         delayed = np.concatenate([frames[..., :1], frames[..., :-1]], axis=-1)
         return frames - np.float32(self.config.preemphasis) * delayed

@@ -3,6 +3,9 @@
 A frame is read as a grid, sample n = a x columns + b. The first product is a DFT of n_fft / columns points down each
 column. Bin k needs only point k mod that size, or its conjugate, so the bins fall into groups that share one cosine row
 and one sine row; the second product takes each group's two rows to its bins.
+
+Folding halves the second product. With phases counted from the frame's middle, a bin's real part needs only the sums of
+the samples that mirror each other, and its imaginary part only their differences; either fills half the columns.
 """
 
 import math
@@ -27,6 +30,8 @@ class PrunedDft:
     """[groups, 2 x columns, 2 x slots], to real and imaginary parts in turn."""
     places: NDArray[np.intp]
     """Where each wanted bin comes out, counted over all groups' slots."""
+    folded_across: Float32
+    """[2, groups, slots, columns], for the sums and the differences. The frame must fill its grid."""
 
 
 @lru_cache(maxsize=16)
@@ -50,10 +55,19 @@ def pruned_dft(frame_size: int, n_fft: int, bins: range) -> PrunedDft | None:
     for k in bins:
         members[min(k % points, -k % points) % groups].append(k)
     slots = max(map(len, members))
-    across, places = np.zeros((groups, 2 * columns, slots), np.complex64), np.empty(len(bins), np.intp)
+    across, places = np.zeros((groups, 2 * columns, slots), np.complex128), np.empty(len(bins), np.intp)
     for group, its_bins in enumerate(members):
         for slot, k in enumerate(its_bins):
             shares = {0: (1, 0), groups: (0, 1)}.get(k % points, (1, -1j if k % points == group else 1j))
             across[group, :, slot] = np.outer(shares, np.exp(-2j * np.pi * k * np.arange(columns) / n_fft)).ravel()
             places[k - bins.start] = group * slots + slot
-    return PrunedDft(down.reshape(points, -1).astype(np.float32), across.view(np.float32), places)
+    to_middle = np.zeros(groups * slots, np.complex128)
+    to_middle[places] = np.exp(1j * np.pi * np.array(bins) * (frame_size - 1) / n_fft)
+    halves = across.reshape(groups, 2, columns, slots)[:, :, : columns // 2].reshape(groups, columns, slots)
+    folded = halves.transpose(0, 2, 1) * to_middle.reshape(groups, slots, 1)
+    return PrunedDft(
+        down.reshape(points, -1).astype(np.float32),
+        across.astype(np.complex64).view(np.float32),
+        places,
+        np.ascontiguousarray([folded.real, folded.imag], np.float32),
+    )

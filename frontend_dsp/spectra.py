@@ -15,14 +15,18 @@ _WINDOWS_IN_A_RUN = 16
 _ROW_PADDING = 16
 
 
+def used_bins(weights: Float32 | Float64) -> slice:
+    used = np.flatnonzero(weights.any(axis=0))
+    return slice(used[0], used[-1] + 1) if used.size else slice(0, 1)
+
+
 class Filterbank:
     """A window, a DFT and the weights [bands, bins] of its bins."""
 
     def __init__(self, window: Float32, n_fft: int, weights: Float64, *, is_power: bool) -> None:
         self.window, self.n_fft, self.is_power = window, n_fft, is_power
         self.frames_at_once = max(1, _BLOCK_SAMPLES // n_fft)
-        used = np.flatnonzero(weights.any(axis=0))
-        self.bins = slice(used[0], used[-1] + 1) if used.size else slice(0, 1)
+        self.bins = used_bins(weights)
         self.weights = np.ascontiguousarray(weights[:, self.bins].T, np.float32)
         self.pruned = pruned_dft(len(window), n_fft, range(self.bins.start, self.bins.stop))
         if self.pruned:
