@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-import scipy.fftpack
+import scipy
 
 from frontend_dsp.arrays import Float32, Float64
 from frontend_dsp.pruned_dft import PrunedDft, pruned_dft
@@ -33,6 +33,8 @@ class Filterbank:
             groups, _, parts = self.pruned.across.shape
             in_order, self.weights = self.weights, np.zeros((groups * parts // 2, len(weights)), np.float32)
             self.weights[self.pruned.places] = in_order
+        else:
+            self.rfft = scipy.fftpack.rfft  # scipy loads it on first use, which must not fall to live audio.
 
 
 class _Fft:
@@ -46,10 +48,11 @@ class _Fft:
     def __init__(self, bank: Filterbank, rows: int) -> None:
         self.input = np.zeros((rows, 2 * (bank.n_fft // 2 + 1)), np.float32)
         self.bins = self.input.view(np.complex64)[:, bank.bins]
+        self._rfft = bank.rfft
         self._signal = self.input[:, 1 : bank.n_fft + 1]
 
     def run(self) -> None:
-        if (packed := scipy.fftpack.rfft(self._signal, overwrite_x=True)) is not self._signal:
+        if (packed := self._rfft(self._signal, overwrite_x=True)) is not self._signal:
             self._signal[:] = packed
 
 

@@ -29,7 +29,7 @@ def active_level(samples: Float32, rate: int) -> float:
     return float(np.sqrt(power[power >= power.max() * 10 ** (-_ACTIVE_RANGE_DB / 10)].mean())) + 1e-9
 
 
-def noise_cut(noises: Sequence[Float32], length: int, rng: np.random.Generator) -> Float32:
+def noise_cut(noises: Sequence[Float32], length: int, rng: "np.random.Generator") -> Float32:
     """`length` samples from a random place in one of the recordings; a short one is looped."""
     noise = noises[int(rng.integers(len(noises)))]
     start = rng.integers(len(noise) - length + 1 if len(noise) >= 2 * length else len(noise))

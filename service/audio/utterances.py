@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from frontend_dsp.arrays import Float32, Float64
 
@@ -85,7 +85,7 @@ def find_phrases(audio: Float32, rate: int) -> list[Span]:
         return []
     level_db = 10 * np.log10(_smooth_power(audio, rate, step).sum(axis=1))
     # The peak of the quietest pause, which unlike a floor lies among a crowd's syllables. A clip's pauses are short.
-    room_db = ndimage.maximum_filter1d(level_db, min(pause, round(len(level_db) * _QUIET_SHARE))).min()
+    room_db = scipy.ndimage.maximum_filter1d(level_db, min(pause, round(len(level_db) * _QUIET_SHARE))).min()
     least_db = max(room_db + _PHRASE_RISE_DB, level_db.max() - _FAINTEST_PHRASE_DB)
     free, phrases = level_db.copy(), []
     while (top_db := free.max()) > least_db:
@@ -131,9 +131,10 @@ def is_voiced(audio: Float32, rate: int) -> bool:
         return False
     window = np.hanning(size)
     frames = sliding_window_view(audio - audio.mean(), size)[:: round(_STEP_SECONDS * rate)] * window
-    hertz = fft.rfftfreq(2 * size, 1 / rate)
-    power = np.square(np.abs(fft.rfft(frames, 2 * size))) * ((hertz > _VOICE_BAND_HZ[0]) & (hertz < _VOICE_BAND_HZ[1]))
-    likeness, taper = fft.irfft(power), fft.irfft(np.square(np.abs(fft.rfft(window, 2 * size))))
+    hertz = scipy.fft.rfftfreq(2 * size, 1 / rate)
+    in_band = (hertz > _VOICE_BAND_HZ[0]) & (hertz < _VOICE_BAND_HZ[1])
+    power = np.square(np.abs(scipy.fft.rfft(frames, 2 * size))) * in_band
+    likeness, taper = scipy.fft.irfft(power), scipy.fft.irfft(np.square(np.abs(scipy.fft.rfft(window, 2 * size))))
     lags = slice(rate // _PITCH_HZ[1], rate // _PITCH_HZ[0])
     periodicity = (likeness[:, lags] * taper[0] / taper[lags]).max(axis=1) / (likeness[:, 0] + 1e-12)
     return bool(np.count_nonzero(periodicity > _PERIODICITY) >= _VOICED_FRAMES)
@@ -148,7 +149,7 @@ def _count_leading(flags: NDArray[np.bool_]) -> int:
 
 
 def _smooth_power(audio: Float32, rate: int, step: int) -> Float64:
-    return ndimage.uniform_filter1d(_band_power(audio, rate, step), _SMOOTHING, axis=0).clip(1e-12)
+    return scipy.ndimage.uniform_filter1d(_band_power(audio, rate, step), _SMOOTHING, axis=0).clip(1e-12)
 
 
 def _band_power(audio: Float32, rate: int, step: int) -> Float64:
@@ -158,7 +159,7 @@ def _band_power(audio: Float32, rate: int, step: int) -> Float64:
     window = np.hanning(size).astype(np.float32) / size
     parts = []
     for start in range(0, len(frames), _FRAMES_AT_ONCE):
-        spectrum = np.square(np.abs(fft.rfft(frames[start : start + _FRAMES_AT_ONCE] * window)))
+        spectrum = np.square(np.abs(scipy.fft.rfft(frames[start : start + _FRAMES_AT_ONCE] * window)))
         parts.append(np.add.reduceat(spectrum, edges, axis=1)[:, :-1])
     return np.concatenate(parts).astype(np.float64)
 
@@ -170,7 +171,7 @@ def _noise_floor(power: Float64) -> Float64:
     if len(coarse) <= span:
         floor = np.broadcast_to(np.percentile(power, _FLOOR_PERCENTILE, axis=0), power.shape)
     else:
-        coarse = ndimage.percentile_filter(coarse, _FLOOR_PERCENTILE, size=(span, 1), mode="reflect")
+        coarse = scipy.ndimage.percentile_filter(coarse, _FLOOR_PERCENTILE, size=(span, 1), mode="reflect")
         floor = coarse.repeat(_FLOOR_STRIDE, axis=0)[: len(power)]
     # Against digital silence, the faintest rustle would tower.
     return np.maximum(floor, max(power.max() * 10 ** (-_FLOOR_RANGE_DB / 10), 1e-10))

@@ -9,9 +9,8 @@ from frontend_dsp.config.keys import quote
 from frontend_dsp.config.settings import BOARD_ONLY_KEYS, KEYS
 from frontend_dsp.number_formats import before_byte_cast
 from mcu_bridge import Hello
-from service.firmware import model_id
 from service.locations import NAMED_MODELS
-from service.models.keyword_model import KeywordModel
+from service.models.keyword_model import KeywordModel, model_id
 from service.models.labels import class_of, is_keyword, label_key
 from service.models.model import load_model
 from service.models.windowed import WindowedModel

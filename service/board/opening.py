@@ -34,9 +34,8 @@ from mcu_bridge.virtual.firmware import Judge
 from mcu_bridge.virtual.vesper import DECIMATION, vesper_samples
 from service.audio.files import read_audio
 from service.detection.detector import Detector
-from service.firmware import model_id
 from service.locations import DEMO_RECORDING
-from service.models.keyword_model import KeywordModel
+from service.models.keyword_model import KeywordModel, model_id
 from service.models.last_layer import split_if_possible
 from service.models.stateful import StatefulModel
 from service.models.windowed import WindowedModel, require_front_end

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.models import CommandInfo
 
 from frontend_dsp import KwscopeError
 
@@ -39,9 +40,13 @@ def with_pcm_options(command: Command) -> Command:
     return run
 
 
+def command_name(info: CommandInfo) -> str:
+    return info.name or getattr(info.callback, "__name__", "")
+
+
 def add_pcm_options(group: typer.Typer, *names: str) -> None:
     """To the commands of `group` with these names."""
-    commands = {info.name or getattr(info.callback, "__name__", ""): info for info in group.registered_commands}
+    commands = {command_name(info): info for info in group.registered_commands}
     for info in map(commands.__getitem__, names):
         assert info.callback
         info.callback = with_pcm_options(info.callback)

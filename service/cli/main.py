@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and errors turned into one message and an exit status."""
 
+import copy
 import io
 import sys
 from typing import Annotated
@@ -29,7 +30,7 @@ from service.cli import (
     train,
     validate,
 )
-from service.cli.bare_pcm import add_pcm_options
+from service.cli.bare_pcm import add_pcm_options, command_name
 from service.cli.logs import VERBOSE_FLAGS, start_logging, with_verbose_first
 from service.cli.terminal import EXIT_BAD_INPUT, say, tell
 from service.cli.windows_runtime import missing_runtime_explained
@@ -88,13 +89,23 @@ def _common_options(
     context.with_resource(progress_shown())
 
 
+def _needed_for(first_word: list[str]) -> typer.Typer:
+    """`app` with only the command that the word names, if it names one: typer builds every command that it has."""
+    named = [info for info in app.registered_commands if [command_name(info)] == first_word]
+    if not named:
+        return app
+    alone = copy.copy(app)
+    alone.registered_commands, alone.registered_groups = named, []
+    return alone
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A label may not fit the console's code page.
     try:
         with missing_runtime_explained():
-            app(with_verbose_first(sys.argv[1:]), prog_name="kwscope")
+            _needed_for(sys.argv[1:2])(with_verbose_first(sys.argv[1:]), prog_name="kwscope")
     except KwscopeError as error:
         tell(f"error: {error}")
         sys.exit(EXIT_BAD_INPUT)

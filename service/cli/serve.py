@@ -1,9 +1,12 @@
 """`kwscope serve`."""
 
+import contextlib
+import gc
 import os
 import sys
 import threading
 import webbrowser
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -86,13 +89,14 @@ def serve(
     no_open: Annotated[bool, typer.Option("--no-open", help="Do not open a browser.")] = False,
 ) -> None:
     """Listen, and show keywords on a dashboard."""
-    from service.live.model_choices import ModelChoices, ModelFile
-    from service.live.model_watch import watching_model_file
-    from service.live.saved_settings import SavedSettings
-    from service.live.start_up import model_and_folder, start
-    from service.live.workbench import Workbench
-    from service.server import hosting
-    from service.server.app import create_app
+    with _collector_paused():
+        from service.live.model_choices import ModelChoices, ModelFile
+        from service.live.model_watch import watching_model_file
+        from service.live.saved_settings import SavedSettings
+        from service.live.start_up import model_and_folder, start
+        from service.live.workbench import Workbench
+        from service.server import hosting
+        from service.server.app import create_app
 
     if record_limit and not record:
         raise KwscopeError("--record-limit is the size at which a recording stops; add --record")
@@ -151,6 +155,17 @@ def serve(
             hosting.run(app, endpoint, announce, companions)
     finally:
         workbench.close()
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """What imports make lives on, so searching it for garbage would only slow the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _has_screen() -> bool:

@@ -2,6 +2,6 @@
 
 from service.firmware.folder import firmware_files, write_firmware
 from service.firmware.layers import FirmwareError
-from service.firmware.sources import model_id
+from service.models.keyword_model import model_id
 
 __all__ = ["FirmwareError", "firmware_files", "model_id", "write_firmware"]

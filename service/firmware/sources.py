@@ -17,7 +17,7 @@ from service.firmware.layers import FirmwareError
 from service.firmware.listening import listening_header
 from service.models.conversions import to_input
 from service.models.int8.network import Int8Network
-from service.models.keyword_model import KeywordModel
+from service.models.keyword_model import KeywordModel, model_id
 from service.models.model import Model, require_graph
 from service.models.spec import ModelSpec
 from service.models.tflite.model import LiteModel
@@ -31,11 +31,6 @@ _WHOLE_CLIP = ["example/kws_mfcc.*", "example/kws_fft.*", "spotter/kws_scorer_wi
 _STREAMED = ["spotter/kws_scorer_streamed.c"]
 _FLOAT = ["example/kws_example.c", "example/kws_network.*", "example/kws_learning.*"]
 _INT8 = ["example/kws_example_int8.c", "features/*", "int8/*"]
-
-
-def model_id(model: KeywordModel) -> str:
-    """What firmware written for `model` reports in its hello."""
-    return model.digest[:16]
 
 
 def source_files(patterns: list[str]) -> dict[str, bytes]:

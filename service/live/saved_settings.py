@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from frontend_dsp import KwscopeError
@@ -107,6 +106,8 @@ class SavedSettings:
         return Settings.model_validate_json(read_text(self._path, limit=_MAX_BYTES, what="settings"))
 
     def _save(self) -> None:
+        from filelock import FileLock  # Slow to load, and a start saves nothing.
+
         self.current = self._unsaved.applied_to(self.current)
         try:
             with FileLock(self._path.with_name(_LOCK_FILE), timeout=_LOCK_SECONDS):

@@ -5,13 +5,12 @@ import secrets
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from frontend_dsp import KwscopeError
 from mcu_bridge import StockReader
 from service import __version__
 from service.board.opening import VIRTUAL, BoardChoice
-from service.live.board.live_board import LiveBoard
 from service.live.board.plan import EngineChoice
 from service.live.fallback import Fallback
 from service.live.look_back.runs import Runs
@@ -25,6 +24,9 @@ from service.live.stream_id import CLIENT, StreamId
 from service.live.streams import Streams
 from service.live.tuning import Tuning
 from service.models.keyword_model import KeywordModel
+
+if TYPE_CHECKING:
+    from service.live.board.live_board import LiveBoard
 
 
 class ModelChanged(KwscopeError):
@@ -76,7 +78,7 @@ class Workbench:
         return self._tuning
 
     @property
-    def board(self) -> LiveBoard | None:
+    def board(self) -> "LiveBoard | None":
         return self._board
 
     @property
@@ -152,6 +154,8 @@ class Workbench:
         self, choice: BoardChoice, engine: EngineChoice | None, stock: StockReader, *, as_source: bool
     ) -> None:
         """A port that cannot be opened leaves the old board connected, unless it is that board's."""
+        from service.live.board.live_board import LiveBoard  # Slow to load, with the parity check that it runs.
+
         with self._sources.switching:
             if self._board and self._board.connection.settings.address == choice.board:
                 self.disconnect_board()

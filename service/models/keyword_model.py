@@ -127,3 +127,8 @@ class KeywordModel(ABC):
         if math.isnan(np.vdot(scores, scores)):
             raise ModelError(f"{self.name} gives NaN scores: its weights are damaged or its input is out of range")
         return scores
+
+
+def model_id(model: KeywordModel) -> str:
+    """What firmware written for `model` reports in its hello."""
+    return model.digest[:16]

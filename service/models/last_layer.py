@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 import onnx
+import scipy
 from onnx import helper
-from scipy.special import expit, softmax
 
 from frontend_dsp.arrays import Float32
 from service.errors import ModelError
@@ -47,7 +47,7 @@ class Layer:
 
     def scores(self, embeddings: Float32) -> Float32:
         logits = self.logits(embeddings)
-        return softmax(logits, axis=1) if self.activation == "softmax" else expit(logits)
+        return scipy.special.softmax(logits, axis=1) if self.activation == "softmax" else scipy.special.expit(logits)
 
 
 class SplitModel:

@@ -20,38 +20,15 @@ from service.live.model_choices import ModelChoices
 from service.live.recording.collection import Collection
 from service.live.replaying.replays import Replays
 from service.live.saved_settings import SavedSettings
-from service.live.teaching.teacher import Teacher
 from service.live.workbench import Workbench
 from service.locations import WEB
 from service.models.spec import describe_invalid
-from service.server import (
-    adapt_routes,
-    board_routes,
-    live_routes,
-    parity_routes,
-    replay_routes,
-    sample_routes,
-    sockets,
-    take_routes,
-    teach_routes,
-)
+from service.server import live_routes, sockets
 from service.server.bodies import BodyLimits
 from service.server.guard import Guard
+from service.server.late_routes import LateRoutes
 from service.server.limits import UPLOADS_AT_WORK
-from service.server.phone import routes as phone_routes
 
-_ROUTES = (
-    live_routes,
-    board_routes,
-    sample_routes,
-    take_routes,
-    replay_routes,
-    parity_routes,
-    adapt_routes,
-    teach_routes,
-    phone_routes,
-    sockets,
-)
 _DESCRIPTION = """Two websockets go with these routes.
 
 - `/ws/events` sends JSON messages with a `type`: `status`, `detection`, and data for plots.
@@ -79,19 +56,18 @@ def create_app(workbench: Workbench, choices: ModelChoices, saved: SavedSettings
     app.state.collection = Collection(workbench)
     app.state.jobs = Jobs()
     atexit.register(app.state.jobs.close)
-    app.state.teacher = Teacher(workbench, choices, saved, app.state.collection, app.state.jobs)
-    app.state.replays = Replays(workbench, choices, app.state.jobs)
     app.state.replay_turn = asyncio.Lock()
     app.state.invitation = None
     app.state.open_sockets = Counter[str]()
     app.state.upload_turns = asyncio.Semaphore(UPLOADS_AT_WORK)
     app.state.board_turn = asyncio.Lock()
+    app.add_middleware(LateRoutes, early=live_routes.router, add_rest=lambda: _add_other_pages(app))
     app.add_middleware(BodyLimits)
     app.add_middleware(Guard, token=token)
     app.add_exception_handler(KwscopeError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
-    for routes in _ROUTES:
-        app.include_router(routes.router)
+    app.include_router(live_routes.router)
+    app.include_router(sockets.router)
     app.mount("/static", StaticFiles(directory=WEB))
 
     @app.get("/", include_in_schema=False)
@@ -99,6 +75,36 @@ def create_app(workbench: Workbench, choices: ModelChoices, saved: SavedSettings
         return FileResponse(WEB / "index.html")
 
     return app
+
+
+def _add_other_pages(app: FastAPI) -> None:
+    from service.live.look_back.replays import Replays
+    from service.live.teaching.teacher import Teacher
+    from service.server import (
+        adapt_routes,
+        board_routes,
+        parity_routes,
+        replay_routes,
+        sample_routes,
+        take_routes,
+        teach_routes,
+    )
+    from service.server.phone import routes as phone_routes
+
+    state = app.state
+    state.teacher = Teacher(state.workbench, state.choices, state.saved, state.collection, state.jobs)
+    state.replays = Replays(state.workbench, state.choices, state.jobs)
+    for routes in (
+        board_routes,
+        sample_routes,
+        take_routes,
+        replay_routes,
+        parity_routes,
+        adapt_routes,
+        teach_routes,
+        phone_routes,
+    ):
+        app.include_router(routes.router)
 
 
 async def _explain(_request: Request, error: Exception) -> JSONResponse:
