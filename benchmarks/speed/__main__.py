@@ -7,6 +7,7 @@ import argparse
 import os
 
 PARTS = ("mfcc", "live", "detect", "latency", "streams", "dashboard", "start")
+RELEASED = "f42b3a7"
 
 
 def main() -> None:
@@ -14,6 +15,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
     parser.add_argument("--streams", type=int, nargs="+", default=[50, 100, 150, 200], help="the loads to try")
     parser.add_argument("--seconds", type=int, default=60, help="how long each part that runs in real time lasts")
+    parser.add_argument(
+        "--against", nargs="+", default=[RELEASED], metavar="COMMIT", help="what `start` takes turns with"
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
@@ -28,7 +32,7 @@ def main() -> None:
         "latency": lambda: sockets.latency(options.seconds),
         "streams": lambda: sockets.streams(options.streams, options.seconds),
         "dashboard": lambda: dashboard.measure(options.seconds),
-        "start": processes.start,
+        "start": lambda: processes.start(options.against),
     }
     for part in options.parts or PARTS:
         print(f"\n== {part}", flush=True)

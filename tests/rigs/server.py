@@ -63,14 +63,14 @@ class Server:
 
 
 @contextlib.contextmanager
-def serve(*arguments, env=None, stdin=subprocess.DEVNULL):
+def serve(*arguments, env=None, stdin=subprocess.DEVNULL, cwd=None):
     """`kwscope serve` on a free port. On leaving, it must stop cleanly at Ctrl-C."""
     # Wine closes the files of a process a moment after it has ended.
     scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=sys.platform == "win32")
     with scratch as folder, Path(folder, "log").open("w") as log:
         command = interruptible("serve", "--no-open", "--port", "0", "--data", f"{folder}/data", *arguments)
         process = subprocess.Popen(
-            command, stdin=stdin, stdout=subprocess.PIPE, stderr=log, text=True, env=environment(env)
+            command, stdin=stdin, stdout=subprocess.PIPE, stderr=log, text=True, env=environment(env), cwd=cwd
         )
         try:
             printed = re.search(r"https?://\S+", process.stdout.readline())
