@@ -109,7 +109,7 @@ class _Farrow:
         starts, between = np.divmod(np.arange(count, dtype=np.int64) * down + first * down % up, up)
         stretches, at_once = strided_rows(signal, len(signal) - width + 1, width, 1), max(1, _COPIED_AT_ONCE // width)
         terms = np.hstack([self._terms @ stretches[starts[at : at + at_once]].T for at in range(0, count, at_once)])
-        return np.polyval(terms, (between / up - 0.5).astype(np.float32))
+        return np.polyval(terms, (between / up - 0.5).astype(np.float32)).astype(np.float32, copy=False)
 
 
 @lru_cache(maxsize=16)
@@ -129,6 +129,9 @@ class CausalResampler:
         self._converter = None if from_rate == to_rate else _converter(from_rate, to_rate)
         self.delay = self._converter.lowpass.delay if self._converter else 0
         """In output samples."""
+        self._taken: int
+        self._given: int
+        self._kept: Float32
         self._start()
 
     def push(self, samples: Float32) -> Float32:
@@ -143,10 +146,9 @@ class CausalResampler:
         return converter.outputs(signal, first, self._given - first) if self._given > first else signal[:0]
 
     def finish(self) -> Float32:
-        """The `delay` samples that bring out the end of the audio. The resampler then starts afresh."""
-        tail = self.push(np.zeros(self._converter.lowpass.reach if self._converter else 0, np.float32))
+        """Start afresh. No sample is owed: the last `delay` of the sound would lie past the stream's end."""
         self._start()
-        return tail[: self.delay]
+        return self._kept[:0]
 
     def _start(self) -> None:
         self._taken = self._given = 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frontend_dsp.arrays import Float32, fit_length
+from frontend_dsp.arrays import Float32
 from service.detection.detector import Detection, Detector
 from service.detection.engines import Decided, Engine, HostEngine
 from service.detection.timeline import Gap, Stretch, Timeline
@@ -61,9 +61,9 @@ class Listener:
     def finish(self) -> None:
         """End the stream with silence, so that a word at its very end is still judged."""
         if timeline := self._timeline:
-            tail = timeline.flush()
+            self._feed(timeline.flush())
             self._end_time = timeline.position / self._rate
-            self._feed(replace(tail, samples=fit_length(tail.samples, self._spec.clip_samples * 3 // 4)))
+            self._feed(Stretch(np.zeros(self._spec.clip_samples * 3 // 4, np.float32), timeline.position))
 
     def is_busy(self) -> bool:
         """Whether audio that can wait should."""

@@ -62,19 +62,14 @@ class Timeline:
         return [*stretches, self._stretch(self._resampler.push(samples))], gap
 
     def flush(self) -> Stretch:
-        """The audio that the resampler still holds, to end with. The clock then stands at the source's end."""
-        tail = self._stretch(self._resampler.finish())
-        self._set_clock()
-        return tail
+        """The audio that the resampler still holds."""
+        return self._stretch(self._resampler.finish())
 
     def _start_at(self, source_position: int) -> None:
         self.source_position = source_position
-        self._set_clock()
+        self.position = round(source_position * self._rate / self._source_rate)
         self._latest = np.zeros(1, np.float32)
         self._restart = True
-
-    def _set_clock(self) -> None:
-        self.position = round(self.source_position * self._rate / self._source_rate)
 
     def _stretch(self, samples: Float32) -> Stretch:
         stretch = Stretch(samples, self.position, self._restart)

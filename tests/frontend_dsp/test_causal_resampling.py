@@ -22,7 +22,7 @@ def tone(hertz, rate, start=0):
 
 def on_time(audio, rate):
     resampler = CausalResampler(rate, 16000)
-    return np.concatenate([resampler.push(audio), resampler.finish()])[resampler.delay :]
+    return resampler.push(np.pad(audio, (0, rate)))[resampler.delay :][: len(audio) * 16000 // rate]
 
 
 @functools.cache
@@ -46,7 +46,7 @@ def test_any_split_gives_the_same_samples_and_holds_none_back(rate, to_rate, siz
         taken, given_out = taken + len(block), given_out + len(pieces[-1])
         assert given_out == taken * to_rate // rate
     joined = np.concatenate([*pieces, resampler.finish()])
-    assert (len(joined), joined.dtype) == (given_out + resampler.delay, np.float32)
+    assert (len(joined), joined.dtype) == (given_out, np.float32)
     np.testing.assert_allclose(joined, whole, atol=1e-6)
 
 
