@@ -18,7 +18,6 @@ from service.errors import NotFound, StorageError
 from service.jobs import Jobs
 from service.live.model_choices import ModelChoices
 from service.live.recording.collection import Collection
-from service.live.replaying.replays import Replays
 from service.live.saved_settings import SavedSettings
 from service.live.workbench import Workbench
 from service.locations import WEB
@@ -78,7 +77,7 @@ def create_app(workbench: Workbench, choices: ModelChoices, saved: SavedSettings
 
 
 def _add_other_pages(app: FastAPI) -> None:
-    from service.live.look_back.replays import Replays
+    from service.live.replaying.replays import Replays
     from service.live.teaching.teacher import Teacher
     from service.server import (
         adapt_routes,
