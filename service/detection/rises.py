@@ -137,6 +137,8 @@ def why_not(
     detections: Iterable[Detection],
     settings: DetectorSettings,
     could_win: Callable[[Detection], bool] = lambda detection: True,
+    *,
+    on_board: bool = False,
 ) -> Reason:
     """What the scores and the detector's rules say. `could_win` rules out detections known to be of other words."""
     earlier = [one for one in detections if one.time <= rise.end]
@@ -159,13 +161,14 @@ def why_not(
         return Reason("too_soon", f'it came too soon after "{last.label}": {wait}; {reached}')
     if winner := rivals[0].label if rivals else rise.rival and rise.rival[0]:
         return Reason("another_word", f'another word won: "{winner}" scored higher; {reached}')
-    if same:
-        return Reason(
-            "too_soon", f'it came too soon after the last "{same.label}", whose score had not fallen; {reached}'
-        )
-    return Reason("board_missed", f"the board's own detector did not fire, though {reached}")
+    if on_board and not rise.is_echo:
+        return Reason("board_missed", f"the board's own detector did not fire, though {reached}")
+    # The host's detector has no other rule left by which to hold it back.
+    return Reason("too_soon", f'it came too soon after the last "{rise.label}", whose score had not fallen; {reached}')
 
 
 def _told_apart(peak: float, threshold: float) -> tuple[str, str]:
-    digits = next((digits for digits in (2, 3, 4) if f"{peak:.{digits}f}" != f"{threshold:.{digits}f}"), 4)
+    """With enough digits that the threshold reads neither as the peak nor as 1."""
+    others = (peak, 1) if threshold < 1 else (peak,)
+    digits = next((n for n in (2, 3) if all(round(other, n) != round(threshold, n) for other in others)), 4)
     return f"{peak:.{digits}f}", f"{threshold:.{digits}f}"

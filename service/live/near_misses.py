@@ -4,7 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from service.detection.detector import thresholds_of
+from service.detection.detector import Detection, thresholds_of
+from service.detection.engines import HostEngine
 from service.detection.listener import Decision
 from service.detection.rises import Rise, RiseTracker, why_not
 from service.live.history import History
@@ -25,8 +26,8 @@ class NearMisses:
         )
         self._settings: DetectorSettings | None = None
         self._known_thresholds: dict[tuple[str, ...], list[float]] = {}
-        self._told: dict[tuple[str, str], tuple[int, float]] = {}
-        """By engine and label: the id of its last detection, and the highest score told of it."""
+        self._told: dict[tuple[str, Detection], tuple[int, float]] = {}
+        """By engine and detection, until its score has fallen: its id, and the highest score told of it."""
 
     def follow(self, decision: Decision, announced: list[Message], settings: DetectorSettings) -> None:
         if decision.has_own_clock:
@@ -36,23 +37,23 @@ class NearMisses:
         times = [end / self._rate for end in decision.scores.ends]
         thresholds = self._thresholds(decision.labels, settings)
         ended += tracker.push(decision.labels, thresholds, decision.smoothed, times, decision.detections)
-        if not (ended or tracker.open or announced):
-            return
-        fresh = dict(zip(decision.detections, announced, strict=True))
-        for rise in [*ended, *tracker.open.values()]:
-            if rise.detection in fresh:
-                self._told[engine, rise.label] = fresh[rise.detection]["id"], fresh[rise.detection]["score"]
-            if rise.detection:
-                self._tell_peak(engine, rise)
-        for rise in ended:
-            if not rise.detection:
-                self._tell_near_miss(engine, rise, settings)
+        for detection, message in zip(decision.detections, announced, strict=True):
+            self._told[engine, detection] = message["id"], message["score"]
+        for rise in tracker.open.values():
+            self._tell_peak(engine, rise)
+        self._tell_ended(engine, ended, settings)
 
     def finish(self, settings: DetectorSettings) -> None:
         for engine, tracker in self._trackers.items():
-            for rise in tracker.finish():
-                if not rise.detection:
-                    self._tell_near_miss(engine, rise, settings)
+            self._tell_ended(engine, tracker.finish(), settings)
+
+    def _tell_ended(self, engine: str, rises: Sequence[Rise], settings: DetectorSettings) -> None:
+        for rise in rises:
+            if rise.detection:
+                self._tell_peak(engine, rise)
+                self._told.pop((engine, rise.detection), None)
+            else:
+                self._tell_near_miss(engine, rise, settings)
 
     def _thresholds(self, labels: Sequence[str], settings: DetectorSettings) -> list[float]:
         if settings is not self._settings:
@@ -62,14 +63,16 @@ class NearMisses:
         return self._known_thresholds[key]
 
     def _tell_peak(self, engine: str, rise: Rise) -> None:
-        number, told = self._told.get((engine, rise.label), (0, 1.0))
+        if rise.detection is None:
+            return
+        number, told = self._told.get((engine, rise.detection), (0, 1.0))
         if (peak := round(rise.peak, 4)) > told:
-            self._told[engine, rise.label] = number, peak
+            self._told[engine, rise.detection] = number, peak
             self._history.set_peak(number, peak)
             self._publish({"type": "peak", "id": number, "peak": peak}, engine)
 
     def _tell_near_miss(self, engine: str, rise: Rise, settings: DetectorSettings) -> None:
-        reason = why_not(rise, self._trackers[engine].recent, settings)
+        reason = why_not(rise, self._trackers[engine].recent, settings, on_board=engine != HostEngine.name)
         message = {
             "type": "near_miss",
             "label": rise.label,

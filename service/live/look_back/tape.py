@@ -50,7 +50,7 @@ class Tape:
         self.rate = max(rate, LEAST_RATE)
         self.end = 0
         self.track = 0
-        """The number of the track whose audio it takes."""
+        """The number of the track whose audio it takes; 0 between sources."""
         self.numbers = itertools.count(1)
         self.finished_pages: Subscribers[[Page]] = Subscribers()
         self._lock = threading.Lock()

@@ -15,6 +15,12 @@ LONGEST_GAP_SECONDS = 30
 """Of silence on the tape. A laptop that slept would otherwise leave nothing else on it."""
 
 
+def add_printed(tape: Tape, decision: Decision) -> None:
+    """Unchanged firmware has a clock of its own, so its words go where the audio is now, if any is coming."""
+    for one in decision.detections if tape.track else ():
+        tape.add_record(Fired(engine=decision.engine, label=one.label, score=one.score, position=tape.end).line())
+
+
 class Track:
     """Runs on the DSP thread. Once a later track has the tape, this one adds only the last of its scores."""
 
@@ -58,11 +64,14 @@ class Track:
             tape.add_record(Clipped(position=position, length=round(length * tape.rate), seconds=seconds).line())
 
     def decided(self, decision: Decision, tuning: Tuning) -> None:
+        if decision.has_own_clock:
+            add_printed(self._tape, decision)
+            return
         if not self._offsets:
             return
         tape, spec, engine = self._tape, tuning.model.spec, decision.engine
         self._follow(tuning)
-        ends = [] if decision.has_own_clock else [self._on_tape(end / spec.sample_rate) for end in decision.scores.ends]
+        ends = [self._on_tape(end / spec.sample_rate) for end in decision.scores.ends]
         if ends := [end for end in ends if end < self._end + PAUSE_SECONDS * tape.rate]:
             scored = Scored(
                 tuning=self._tuning_id,
@@ -75,12 +84,13 @@ class Track:
             tape.add_record(scored.line())
             self._engines.add(engine)
         for one in decision.detections:
-            position = self._end if decision.has_own_clock else self._on_tape(one.time)
+            position = self._on_tape(one.time)
             tape.add_record(Fired(engine=engine, label=one.label, score=one.score, position=position).line())
 
     def end(self) -> None:
         if self._timeline and self._tape.track == self._number:
             self._add(self._timeline.flush())
+            self._tape.track = 0
         self._tape.add_record(Ended(position=self._end).line())
         self._tape.turn_page()
 

@@ -2,7 +2,7 @@
 
 import bisect
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -54,17 +54,24 @@ class Tally:
 
 
 class Findings:
-    """Of one engine. `host` is given for a board's, whose misses it may explain."""
+    """Of one engine. `host` is given for a board's, whose misses it may explain; it is empty if it did not run."""
 
     def __init__(
-        self, heard: Heard, words: Words, gains: GainCheck, marks: Sequence[Spoken], host: Heard | None = None
+        self,
+        heard: Heard,
+        words: Words,
+        gains: GainCheck,
+        marks: Sequence[Spoken],
+        host: Heard | None = None,
+        expected: Iterable[str] = (),
     ) -> None:
+        """An engine that gave no scores is held to the `expected` labels, so that a word it never heard is a miss."""
         self._heard = heard
         self._words = words
         self._gains = gains
         self._host = host
         rises = heard.rises()
-        self.keywords = list(dict.fromkeys(self._labels()))
+        self.keywords = list(dict.fromkeys(self._labels(expected)))
         self._said = self._as_keywords(marks)
         caught = catches(self._said, heard.detections)
         self._catches = {heard.detections[index] for index in caught}
@@ -80,8 +87,8 @@ class Findings:
         alarms = len(heard.detections) - len(caught)
         self.tally = Tally(len(self._said), len(caught), len(missed), alarms) if marks else None
 
-    def _labels(self) -> Iterator[str]:
-        for labels in dict.fromkeys(tuple(part.scores.labels) for part in self._heard.parts):
+    def _labels(self, expected: Iterable[str]) -> Iterator[str]:
+        for labels in dict.fromkeys(tuple(part.scores.labels) for part in self._heard.parts) or [expected]:
             yield from filter(is_keyword, labels)
         yield from (detection.label for detection in self._heard.detections)
 
@@ -183,14 +190,15 @@ class Findings:
 
     def _explained(
         self, rise: Rise, word: Word, span: tuple[float, float], could_win: Callable[[Detection], bool]
-    ) -> tuple[Cause, str]:
+    ) -> tuple[Cause | None, str]:
         """A rule that held a score back is the sure cause. Otherwise what was wrong with the audio comes first."""
         part = self._heard.part_at(rise.peak_time if rise.peak >= 0 else rise.start)
         whole = dataclasses.replace(word, start=min(word.start, span[0]), stop=max(word.stop, span[1]))
         reasons = self._words.faults(whole, part.conditions) if part else self._words.damage(*span)
+        notes = []
         if part and rise.peak >= 0:
             earlier = self._heard.fired_between(rise.start - _REMEMBERED_SECONDS, rise.end)
-            scored = why_not(rise, earlier, part.conditions.detector, could_win)
+            scored = why_not(rise, earlier, part.conditions.detector, could_win, on_board=self._host is not None)
             is_plain = rise.passed is None and (scored.cause == "below_threshold" or self._words.damage(*span))
             reasons = [*reasons, scored] if is_plain else [scored, *reasons]
             # Models differ in how little they need, so a level is blamed only if more gain mends it, or none could.
@@ -198,11 +206,11 @@ class Findings:
             if is_within_reach and self._gains.catches(rise.label, word, part.conditions) is False:
                 reasons = [*reasons[1:], Reason("too_quiet", "it was quiet too, but more gain does not catch it")]
         else:
-            reasons.append(Reason("below_threshold", f'there are no scores of "{rise.label}" for it'))
+            notes = [f'there are no scores of "{rise.label}" for it']
         hosts = self._host.fired_between(span[0], span[1] + LATEST_CATCH_SECONDS) if self._host else []
         if any(one.label == rise.label for one in hosts):
             reasons.insert(0, Reason("board_missed", "the host heard it and the board did not"))
-        return reasons[0].cause, "; ".join(reason.text for reason in reasons)
+        return reasons[0].cause if reasons else None, "; ".join([*(reason.text for reason in reasons), *notes])
 
 
 def _not_among(near_misses: Sequence[Finding], misses: Sequence[Finding]) -> Iterator[Finding]:

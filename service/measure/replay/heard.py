@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from frontend_dsp.arrays import Float32
-from service.detection.detector import Detection, Detector, thresholds_of
+from service.detection.detector import RELEASE_SHARE, Detection, Detector, thresholds_of
 from service.detection.rises import Rise, RiseTracker
 from service.measure.passages import Passage
 from service.measure.replay.run_format import ModelFacts
@@ -66,6 +66,21 @@ class Heard:
             found += [replace(one, time=min(one.time, end)) for one in part.scores.judged_by(detector)]
         return Heard(parts, found, self.stream_ends)
 
+    def without_cut_off_word(self) -> "Heard":
+        """Scores that begin in mid-stream may begin with the rest of a word that fired before them."""
+        if not self.parts or (first := self.parts[0]).restart:
+            return self
+        scores, skipped = first.scores, 0
+        is_near = scores.smoothed >= RELEASE_SHARE * np.array(first.thresholds, np.float32)
+        for column in np.flatnonzero(is_near[0]).tolist():
+            is_falling = np.diff(scores.smoothed[:, column], prepend=1) < 0
+            rows = int(np.logical_and.accumulate(is_near[:, column] | is_falling).sum())
+            fired = self.fired_between(0, int(scores.ends[rows - 1]) / scores.rate)
+            if all(one.label != scores.labels[column] for one in fired):
+                skipped = max(skipped, rows)
+        rest = replace(first, scores=replace(scores, ends=scores.ends[skipped:], smoothed=scores.smoothed[skipped:]))
+        return replace(self, parts=[rest, *self.parts[1:]] if skipped < len(scores.ends) else self.parts[1:])
+
     def rises(self) -> list[Rise]:
         tracker, found, given = RiseTracker(0), [], 0
         times = [detection.time for detection in self.detections]
@@ -102,6 +117,9 @@ class Heard:
             if part.restart or not index:
                 end = next((end for end in self.stream_ends if end >= part.start - 0.5), np.inf)
             yield end
+
+
+NOTHING_HEARD = Heard([], [], [])
 
 
 @dataclass

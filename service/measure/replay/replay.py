@@ -15,7 +15,7 @@ from service.measure.catches import Spoken
 from service.measure.replay.differences import differences
 from service.measure.replay.findings import Findings
 from service.measure.replay.gain_check import GainCheck
-from service.measure.replay.heard import Heard
+from service.measure.replay.heard import NOTHING_HEARD, Heard
 from service.measure.replay.recording import Recording
 from service.measure.replay.trials import Route, Trial, route_of
 from service.measure.replay.words import Words
@@ -105,8 +105,9 @@ class Replay:
     def lane(self, trial: Trial, heard: Heard | None = None) -> Lane:
         """`heard` is that of an earlier lane of the same trial."""
         heard = heard or self.heard(trial)
-        host = self.recording.log.engines.get("host") if self._is_recorded(trial) and trial.engine != "host" else None
-        findings = Findings(heard, self.words, self.gain_check(trial), self.marks, host)
+        host = self.recording.log.engines.get("host", NOTHING_HEARD) if self._is_on_board(trial) else None
+        expected = (label for tuned in self.recording.log.tunings for label in tuned.model.labels)
+        findings = Findings(heard, self.words, self.gain_check(trial), self.marks, host, expected)
         if strangers := [label for label in trial.thresholds if label not in findings.keywords]:
             raise KwscopeError(f'"{strangers[0][:80]}" is not a keyword; choose from {", ".join(findings.keywords)}')
         return Lane(self._name(trial), trial, heard, findings)
@@ -136,6 +137,9 @@ class Replay:
     def _is_recorded(self, trial: Trial) -> bool:
         return not (self.recording.original or trial.model or trial.gain_db or trial.arithmetic)
 
+    def _is_on_board(self, trial: Trial) -> bool:
+        return self._is_recorded(trial) and trial.engine != "host"
+
     def _scores(self, trial: Trial) -> Heard:
         if self._is_recorded(trial):
             if trial.engine not in (engines := self.recording.log.engines):
@@ -149,6 +153,6 @@ class Replay:
         return heard
 
     def _name(self, trial: Trial) -> str:
-        is_recorded, changes = self._is_recorded(trial), trial.described()
-        where = ["on the board"] if is_recorded and trial.engine != "host" else []
-        return ", ".join([self.model_name(trial), *where, *(changes or ["as it ran"] * is_recorded)])
+        where = ["on the board"] if self._is_on_board(trial) else []
+        unchanged = ["as it ran"] if self._is_recorded(trial) else []
+        return ", ".join([self.model_name(trial), *where, *(trial.described() or unchanged)])

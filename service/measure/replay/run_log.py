@@ -13,7 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from frontend_dsp import KwscopeError
 from service.detection.detector import Detection
 from service.measure.replay import run_format
-from service.measure.replay.heard import Conditions, Gathering, Heard
+from service.measure.replay.heard import NOTHING_HEARD, Conditions, Gathering, Heard
 from service.measure.replay.run_format import Clipped, Ended, Fired, Header, Lost, Scored, Tuned, Written
 from service.measure.replay.sound import Sound
 
@@ -109,14 +109,17 @@ class _Reader:
 
     def finish(self) -> RunLog:
         log, rate = self.log, self._sound.rate
-        if not (self._length and log.tunings and self._engines):
+        if not (self._length and log.tunings):
             raise NotThisAudio(f"{self._name} holds no scores of this audio")
         if self._sound.seconds - self._length / rate > _UNRECORDED_SECONDS:
             log.warnings.append(f"{self._name} ends at {self._length / rate:.1f} s; the audio after that has no scores")
         log.tunings.sort(key=lambda tuned: tuned.position)
         ends = [end / rate for end in log.ends]
         engines = sorted(self._engines, key=lambda engine: engine != "host")
-        log.engines = {engine: self._engines[engine].heard(ends) for engine in engines}
+        log.engines = {engine: self._engines[engine].heard(ends).without_cut_off_word() for engine in engines}
+        if not log.engines:
+            log.warnings.append("no engine gave a result for this audio while it ran; choose a model to decide it")
+            log.engines = {"host": NOTHING_HEARD}
         return log
 
     def _add(self, record: run_format.Record) -> None:

@@ -83,7 +83,6 @@ def route_of(recording: Recording, model: KeywordModel, settings: DetectorSettin
     """`model` and `settings` are those for a plain file."""
     if recording.original:
         conditions = Conditions(ModelFacts.of(model), settings or model.spec.detector, 0)
-
         return Route(recording.original, [Leg([(0, recording.original.length, conditions)], True)])
     log, length = recording.log, recording.sound.length
     silences = {gap.position: gap.position + gap.length for gap in log.gaps if not gap.filled}

@@ -47,6 +47,12 @@ def test_a_peak_never_reads_as_equal_to_the_threshold_that_it_missed():
     assert "0.799 under a threshold of 0.800" in reasons([0.799])[0][1].text
 
 
+def test_a_threshold_within_reach_never_reads_as_one():
+    strict = SETTINGS.with_threshold(0.998)
+    [rise], _ = rises_of([0.9], settings=strict)
+    assert "0.900 under a threshold of 0.998" in why_not(rise, [], strict).text
+
+
 def test_the_flicker_around_a_word_that_fired_is_no_near_miss():
     assert not reasons([0.5, 0.1, 0.9, 0.1, 0.5])
 
@@ -66,6 +72,13 @@ def test_a_word_that_came_too_soon():
     assert not reasons([0.9] * 10)
 
 
+def test_a_board_is_not_excused_by_a_word_that_it_heard_long_before():
+    (first, second), fired = rises_of([0.9, *[0] * 50, 0.9])
+    second.detection = None
+    assert why_not(second, fired[:1], SETTINGS, on_board=True).cause == "board_missed"
+    assert "board" not in why_not(first, [], SETTINGS).text
+
+
 LEVELS = st.lists(st.sampled_from([0, 0, 0.3, 0.5, 0.85, 0.95]), max_size=60)
 
 
@@ -76,4 +89,5 @@ def test_each_detection_has_one_rise_however_the_scores_are_split(yes, no, cuts)
     assert sorted((rise.detection for rise in rises if rise.detection), key=lambda one: one.time) == fired
     for rise in rises:
         assert rise.peak >= (rise.detection.score if rise.detection else 0.4)
-        assert rise.detection or why_not(rise, fired, SETTINGS).cause != "board_missed"
+        if not rise.detection and "had not fallen" in why_not(rise, fired, SETTINGS).text:
+            assert any(one.label == rise.label and one.time < rise.passed for one in fired)

@@ -11,17 +11,22 @@ import soundfile
 from frontend_dsp import resample
 from kwscope import load_model
 from service.audio.files import read_audio
+from service.detection.detector import Detection
+from service.detection.listener import Decision
 from service.live.board.engine import BoardEngine
 from service.live.look_back import recording, tape
+from service.live.look_back.track import add_printed
+from service.live.stream import Engines
 from service.locations import FIRST_MODEL
 from service.measure.replay import trials
 from service.measure.replay.recording import open_run
 from service.measure.replay.run_format import side_path
+from service.models.keyword_model import Scores
 from tests.rigs import tone_model
 from tests.rigs.command import kwscope
 from tests.rigs.server import DEMO, wait_until
 from tests.rigs.troubled_run import RATE, Microphone, Scene
-from tests.rigs.workbench import connect, running
+from tests.rigs.workbench import connect, put, running
 
 SPEECH = np.tile(read_audio(DEMO, RATE), 2)
 
@@ -143,6 +148,49 @@ def test_only_the_last_minutes_are_held_and_none_reach_the_disk(tmp_path, monkey
     )
     for heard in (run.log.engines["host"], scored):
         assert [(one.label, round(one.score, 4)) for one in heard.detections if one.time > 2] == late != []
+
+
+def test_the_rest_of_a_word_that_fired_before_the_last_minutes_is_no_finding(tmp_path, monkeypatch):
+    monkeypatch.setattr(tape, "LOOK_BACK_SECONDS", 3.9)
+    scene = Scene(6)
+    scene.say("yes", 1), scene.say("stop", 4)
+    with running(load_model(), tmp_path) as workbench:
+        (microphone := Microphone(workbench)).send(scene.samples(), 0, 6)
+        fired, result = microphone.end(), replay(save(workbench), "--as-run", "--threshold", 0.6)
+    assert 0 < 6 - result["seconds"] - fired[0]["time"] < 0.5
+    assert [[one["label"] for one in lane["findings"]] for lane in result["models"]] == [["stop"], ["stop"]]
+
+
+def test_last_minutes_with_no_score_in_them_still_open(tmp_path):
+    with running(model := load_model(), tmp_path) as workbench:
+        stream = workbench.open_browser_stream("test", lambda message: None)
+        stream.use_engines(Engines(model, []))
+        put(stream, SPEECH[: 2 * RATE])
+        wait_until(lambda: workbench.runs.tape.end == 2 * RATE)
+        assert "no engine gave a result" in reopened(workbench.runs.tape.copy()).log.warnings[0]
+        saved = save(workbench)
+    (marks := tmp_path / "said.txt").write_text("0.7,1.3,yes\n")
+    unheard, heard = replay(saved, "--as-run", "-m", FIRST_MODEL, "--marks", marks)["models"]
+    assert [(miss["label"], miss["cause"]) for miss in unheard["misses"]] == [("yes", None)]
+    assert heard["tally"]["caught"] == 1
+
+
+def test_what_firmware_prints_lies_beside_the_audio_and_a_word_that_it_never_printed_is_missed(tmp_path):
+    nothing = np.zeros((0, 1), np.float32)
+    printed = Decision("board", ["yes"], Scores(nothing, []), nothing, [Detection("yes", 0.9, 77)], has_own_clock=True)
+    scene = Scene(6)
+    scene.say("yes", 1), scene.say("stop", 4)
+    (marks := tmp_path / "said.txt").write_text("1,1.5,yes\n4,4.5,stop\n")
+    with running(load_model(), tmp_path) as workbench:
+        (microphone := Microphone(workbench)).send(scene.samples(), 0, 2)
+        wait_until(lambda: workbench.runs.tape.end == 2 * RATE)
+        add_printed(workbench.runs.tape, printed)
+        microphone.send(scene.samples(), 2, 6)
+        microphone.end()
+        add_printed(workbench.runs.tape, printed)
+        _, board = replay(save(workbench), "--marks", marks)["models"]
+    assert plain(board["detections"]) == [("yes", 0.9, 2)]
+    assert [(miss["label"], miss["cause"]) for miss in board["misses"]] == [("stop", "board_missed")]
 
 
 def test_the_tape_stays_within_its_bytes_whatever_it_is_given():
