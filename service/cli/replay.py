@@ -1,5 +1,6 @@
 """`kwscope replay`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -78,21 +79,26 @@ def _beside(audio: Path) -> list[Path]:
     return [audio, side_path(audio), marks_path(audio)] if audio.name else []
 
 
+def _rows(result: dict[str, Any], lane: dict[str, Any]) -> Iterator[list[str]]:
+    """Gaps, changes and findings in order of time, each finding with its remedies below it."""
+    events: list[tuple[float, list[str], list[dict[str, Any]]]] = []
+    events += [(gap["start"], ["gap", "", "", f"to {gap['stop']:.2f} s"], []) for gap in result["gaps"]]
+    events += [(change["time"], ["change", "", "", change["text"]], []) for change in result["changes"]]
+    for one in lane["findings"]:
+        if one["kind"] in _KINDS:
+            peak = "" if one["peak"] is None else f"{one['peak']:.2f}"
+            events.append((one["time"], [_KINDS[one["kind"]], one["label"], peak, one["reason"]], one["remedies"]))
+    for time, cells, remedies in sorted(events, key=lambda event: event[0]):
+        yield [f"{time:9.2f} s", *cells]
+        yield from (["", "", "", "", remedy["text"]] for remedy in remedies)
+
+
 def _print_result(result: dict[str, Any]) -> None:
     say(f"{result['audio']}: {result['seconds']:.1f} s")
     for number, lane in enumerate(result["models"]):
         say(f"\n{lane['title']}")
-        rows = [[f"{gap['start']:9.2f} s", "gap", "", "", f"to {gap['stop']:.2f} s"] for gap in result["gaps"]]
-        rows += [[f"{change['time']:9.2f} s", "change", "", "", change["text"]] for change in result["changes"]]
-        groups = [(float(row[0][:-1]), [row]) for row in rows]
-        for one in lane["findings"]:
-            if one["kind"] in _KINDS:
-                peak = "" if one["peak"] is None else f"{one['peak']:.2f}"
-                first = [f"{one['time']:9.2f} s", _KINDS[one["kind"]], one["label"], peak, one["reason"]]
-                groups.append((one["time"], [first, *(["", "", "", "", fix["text"]] for fix in one["remedies"])]))
-        if groups:
-            ordered = sorted(groups, key=lambda group: group[0])
-            print_table((row for _, group in ordered for row in group), ["     time", "", "word", "peak", "why"])
+        if rows := list(_rows(result, lane)):
+            print_table(rows, ["     time", "", "word", "peak", "why"])
         say(lane["summary"])
         if number:
             say(f"Against the first: {counted(len(lane['differences']), 'difference')}")
