@@ -1,6 +1,8 @@
 """Installs kwscope as a user would, each way into a clean environment outside the checkout, and tries it there.
 
 python script/check_install.py [wheel] [sdist] [git]    # all three by default; git installs the last commit
+
+Each way is tried without the tflite extra, and again once that is added.
 """
 
 import json
@@ -17,7 +19,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FIRMWARE = ROOT / "mcu_bridge" / "firmware"
+DEMO = ROOT / "service" / "assets" / "demo.flac"
 WAYS = ("wheel", "sdist", "git")
+DEMO_WORDS = ["yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go"]
 PACKAGES = {"frontend_dsp", "kwscope", "mcu_bridge", "service"}
 SECONDS_TO_HEAR_A_WORD = 60
 
@@ -58,7 +62,7 @@ def build(work: Path) -> dict[str, str]:
     require(top_level == PACKAGES, f"the wheel installs {sorted(top_level)}; data belongs inside the packages")
     require(not missing, f"the wheel lacks {missing}")
     require(not untyped, f"the wheel has no py.typed in {untyped}")
-    return {"wheel": str(wheel), "sdist": str(sdist), "git": f"git+{ROOT.as_uri()}"}
+    return {"wheel": wheel.as_uri(), "sdist": sdist.as_uri(), "git": f"git+{ROOT.as_uri()}"}
 
 
 def check_dashboard(address: str) -> None:
@@ -77,14 +81,8 @@ def check_dashboard(address: str) -> None:
         time.sleep(0.2)
 
 
-def check_commands(kwscope: Path, folder: Path) -> None:
-    require(json.loads(run(kwscope, "parity", "--board", "virtual", "--json"))["match"], "parity found a mismatch")
-    # The Arduino library takes the shipped int8 model.
-    targets = {"example": "Makefile", "gap9": "ports/odda/kwscope.cmake", "arduino": "src/kws_int8.c"}
-    for target, wanted in targets.items():
-        run(kwscope, "firmware", folder / target, "--target", target)
-        require((folder / target / wanted).is_file(), f"firmware --target {target} wrote no {wanted}")
-    command = [kwscope, "serve", "--source", "demo", "--no-open", "--port", "0", "--data", folder / "data"]
+def check_serve(kwscope: Path, folder: Path, *options: str | Path) -> None:
+    command = [kwscope, "serve", "--source", "demo", "--no-open", "--port", "0", "--data", folder / "data", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             printed = re.search(r"http://[^/\s]+", server.stdout.readline())
@@ -94,11 +92,58 @@ def check_commands(kwscope: Path, folder: Path) -> None:
             server.terminate()
 
 
+def check_replay(kwscope: Path, folder: Path, *options: str | Path) -> None:
+    report = folder / "replay.html"
+    [lane] = json.loads(run(kwscope, "replay", DEMO, "--json", "--report", report, *options))["models"]
+    heard = [finding["label"] for finding in lane["findings"] if finding["kind"] == "detection"]
+    require(heard == DEMO_WORDS, f"replay heard {heard} in the demo recording")
+    require("data:audio/" in report.read_text(encoding="utf-8"), "replay's report holds no sound")
+
+
+def check_commands(kwscope: Path, folder: Path, *model: str | Path) -> None:
+    """Those that must work with and without the extra. `model` is options for the two that listen."""
+    run(kwscope, "firmware", folder / "int8", "--int8")
+    require((folder / "int8" / "int8" / "kws_int8.c").is_file(), "firmware --int8 wrote no kernels")
+    check_replay(kwscope, folder, *model)
+    check_serve(kwscope, folder, *model)
+
+
+def check_refusal(kwscope: Path, *arguments: str | Path) -> None:
+    result = subprocess.run([kwscope, *arguments], capture_output=True, text=True)
+    named = result.returncode == 2 and 'extra "tflite"' in result.stderr
+    require(named, f"without the tflite extra, {arguments[0]} does not refuse by naming it:\n{result.stderr}")
+
+
+def check_board_commands(kwscope: Path, folder: Path) -> None:
+    require(json.loads(run(kwscope, "parity", "--board", "virtual", "--json"))["match"], "parity found a mismatch")
+    # The Arduino library takes the shipped int8 model.
+    targets = {"example": "Makefile", "gap9": "ports/odda/kwscope.cmake", "arduino": "src/kws_int8.c"}
+    for target, wanted in targets.items():
+        run(kwscope, "firmware", folder / target, "--target", target)
+        require((folder / target / wanted).is_file(), f"firmware --target {target} wrote no {wanted}")
+
+
 def check_python_api(python: Path) -> None:
     """The pytest plugin is found only through the installed entry point, so this shows that too."""
     install(python, "pytest")
     printed = run(python, ROOT / "script" / "run_manual_examples.py")
     require(str(python.parents[1]) in printed, f"the examples ran with another kwscope:\n{printed}")
+
+
+def check_way(requirement: str, folder: Path) -> None:
+    programs = environment_with(requirement, folder / "venv")
+    kwscope, python, tflite = programs / "kwscope", programs / "python", folder / "commands.tflite"
+    check_commands(kwscope, folder / "plain")
+    check_board_commands(kwscope, folder)
+    check_python_api(python)
+    export = ["model", "export", "commands-int8", "--format", "tflite", "--output", tflite]
+    check_refusal(kwscope, *export)
+    install(python, f"kwscope[tflite] @ {requirement}")
+    run(kwscope, *export)
+    check_commands(kwscope, folder / "extra", "--model", tflite)
+    # Only now is there a .tflite to be refused.
+    run(python, "-m", "pip", "uninstall", "--quiet", "--yes", "ai-edge-litert")
+    check_refusal(kwscope, "replay", DEMO, "--model", tflite)
 
 
 def main() -> None:
@@ -110,10 +155,8 @@ def main() -> None:
         os.chdir(work)
         requirements = build(work)
         for way in ways:
-            programs = environment_with(requirements[way], work / way / "venv")
-            check_commands(programs / "kwscope", work / way)
-            check_python_api(programs / "python")
-            print(f"{way}: serve, parity, firmware and the Python API work", flush=True)
+            check_way(requirements[way], work / way)
+            print(f"{way}: serve, replay, parity, firmware, the Python API and the tflite extra work", flush=True)
         os.chdir(ROOT)  # Windows cannot remove the current folder.
 
 
