@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from frontend_dsp.arrays import Float32
-from service.detection.detector import RELEASE_SHARE, Detection
+from service.detection.detector import RELEASE_SHARE, Detection, thresholds_of
 from service.models.spec import DetectorSettings
 
 Cause = Literal[
@@ -66,24 +66,30 @@ class RiseTracker:
         self.open: dict[str, Rise] = {}
         self._waiting: deque[Detection] = deque()
         self._ended: list[Rise] = []
+        self._settings: DetectorSettings | None = None
+        self._labels: Sequence[str] = ()
+        self._thresholds: list[float] = []
 
     def push(
         self,
         labels: Sequence[str],
-        thresholds: Sequence[float],
+        settings: DetectorSettings,
         smoothed: Float32,
         times: Iterable[float],
         detections: Iterable[Detection],
     ) -> list[Rise]:
         """The rises that have ended."""
+        if settings is not self._settings or labels != self._labels:
+            self._settings, self._labels, self._thresholds = settings, labels, thresholds_of(labels, settings)
         self._waiting.extend(detections)
         for scores, time in zip(smoothed.tolist(), times, strict=True):
             for rise in [rise for rise in self.open.values() if time - (rise.fallen or math.inf) >= _DIP_SECONDS]:
                 self._close(rise)
             self._attach(time - _EARLY_SECONDS, always=True)
-            for label, score, threshold in zip(labels, scores, thresholds, strict=True):
+            for label, score, threshold in zip(labels, scores, self._thresholds, strict=True):
                 if score >= RELEASE_SHARE * threshold:
-                    self._rising(label, score, threshold, time).add(time, score, threshold, labels, scores)
+                    rise = self._rising(label, score, threshold, time, settings)
+                    rise.add(time, score, threshold, labels, scores)
                 elif label in self.open and self.open[label].fallen is None:
                     self.open[label].fallen = time
             self._attach(time, always=False)
@@ -91,24 +97,33 @@ class RiseTracker:
             self._attach(math.inf, always=False)
         return self._take_ended()
 
-    def finish(self) -> list[Rise]:
+    def finish(self, detections: Iterable[Detection] = ()) -> list[Rise]:
         """At a gap, or the end."""
+        self._waiting.extend(detections)
         self._attach(math.inf, always=True)
         for rise in list(self.open.values()):
             self._close(rise)
         return self._take_ended()
 
-    def _rising(self, label: str, score: float, threshold: float, time: float) -> Rise:
+    def _rising(self, label: str, score: float, threshold: float, time: float, settings: DetectorSettings) -> Rise:
         last = self.open.get(label)
-        # Once the word that fired has left the model's window, a score this high is that of another saying.
-        is_said_again = (
-            last and last.detection and score >= threshold and time > last.detection.time + self.clip_seconds
-        )
-        if last is None or is_said_again or (last.detection and last.fallen is not None):
+        if last is None or self._is_another_saying(last, score, threshold, time, settings):
             if last:
                 self._close(last)
             self.open[label] = Rise(label, threshold, time, time, is_echo=last is not None)
         return self.open[label]
+
+    def _is_another_saying(
+        self, last: Rise, score: float, threshold: float, time: float, settings: DetectorSettings
+    ) -> bool:
+        if last.detection is None:
+            return False
+        since, smoothing = time - last.detection.time, settings.smoothing_ms / 1000
+        if last.fallen is not None:
+            # As the detector has it: after a quick event the long average is still rising, and a dip says nothing.
+            return not settings.quick_ms or since >= smoothing
+        # By now the word that fired has left the model's window, and the average would have fallen.
+        return score >= threshold and since > self.clip_seconds + smoothing * (1 - threshold)
 
     def _attach(self, until: float, *, always: bool) -> None:
         while self._waiting and self._waiting[0].time <= until + 1e-4:

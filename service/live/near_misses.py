@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from service.detection.detector import Detection, thresholds_of
+from service.detection.detector import Detection
 from service.detection.engines import HostEngine
 from service.detection.listener import Decision
 from service.detection.rises import Rise, RiseTracker, why_not
@@ -24,8 +24,6 @@ class NearMisses:
         self._trackers: defaultdict[str, RiseTracker] = defaultdict(
             lambda: RiseTracker(spec.clip_samples / spec.sample_rate)
         )
-        self._settings: DetectorSettings | None = None
-        self._known_thresholds: dict[tuple[str, ...], list[float]] = {}
         self._told: dict[tuple[str, Detection], tuple[int, float]] = {}
         """By engine and detection, until its score has fallen: its id, and the highest score told of it."""
 
@@ -35,8 +33,7 @@ class NearMisses:
         engine, tracker = decision.engine, self._trackers[decision.engine]
         ended = tracker.finish() if decision.scores.restart else []
         times = [end / self._rate for end in decision.scores.ends]
-        thresholds = self._thresholds(decision.labels, settings)
-        ended += tracker.push(decision.labels, thresholds, decision.smoothed, times, decision.detections)
+        ended += tracker.push(decision.labels, settings, decision.smoothed, times, decision.detections)
         for detection, message in zip(decision.detections, announced, strict=True):
             self._told[engine, detection] = message["id"], message["score"]
         for rise in tracker.open.values():
@@ -54,13 +51,6 @@ class NearMisses:
                 self._told.pop((engine, rise.detection), None)
             else:
                 self._tell_near_miss(engine, rise, settings)
-
-    def _thresholds(self, labels: Sequence[str], settings: DetectorSettings) -> list[float]:
-        if settings is not self._settings:
-            self._settings, self._known_thresholds = settings, {}
-        if (key := tuple(labels)) not in self._known_thresholds:
-            self._known_thresholds[key] = thresholds_of(labels, settings)
-        return self._known_thresholds[key]
 
     def _tell_peak(self, engine: str, rise: Rise) -> None:
         if rise.detection is None:

@@ -33,6 +33,7 @@ class Wish(Change):
 @router.post("", status_code=202)
 def start_adapting(wish: Wish, workbench: CurrentWorkbench, samples: Samples, jobs: Runner) -> dict[str, Any]:
     """Adapt the running model to the collected samples, as a job."""
+
     def publish(job: Job) -> None:
         workbench.hub.publish({"type": "job", **job.snapshot()})
 

@@ -87,12 +87,12 @@ class Heard:
         for part, end in zip(self.parts, self._audio_ends(), strict=True):
             found += tracker.finish() if part.restart else []
             tracker.clip_seconds = part.conditions.model.clip_seconds
-            scores, thresholds = part.scores, part.thresholds
-            rows, due = scores.near(thresholds), max(given, bisect.bisect(times, min(part.stop, end) + 1e-4))
+            scores, settings = part.scores, part.conditions.detector
+            rows, due = scores.near(part.thresholds), max(given, bisect.bisect(times, min(part.stop, end) + 1e-4))
             moments = np.minimum(scores.ends[rows] / scores.rate, end).tolist()
-            found += tracker.push(scores.labels, thresholds, scores.smoothed[rows], moments, self.detections[given:due])
+            found += tracker.push(scores.labels, settings, scores.smoothed[rows], moments, self.detections[given:due])
             given = due
-        found += tracker.push((), (), np.zeros((0, 0), np.float32), (), self.detections[given:]) + tracker.finish()
+        found += tracker.finish(self.detections[given:])
         return sorted(found, key=lambda rise: rise.start)
 
     def between(self, start: float, stop: float) -> Iterator[tuple[Part, slice]]:

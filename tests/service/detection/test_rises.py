@@ -1,10 +1,16 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kwscope import load_model
+from service.audio.files import read_audio
 from service.detection.detector import Detector
+from service.detection.engines import HostEngine
+from service.detection.listener import Listener
 from service.detection.rises import RiseTracker, why_not
 from service.models.spec import DetectorSettings
+from tests.rigs.server import DEMO
 
 LABELS = ["_silence_", "yes", "no"]
 SETTINGS = DetectorSettings(threshold=0.8, smoothing_ms=0)
@@ -18,7 +24,7 @@ def rises_of(yes, no=(), cuts=(), settings=SETTINGS):
     for rows in np.split(np.arange(len(scores)), sorted(cuts)):
         ends = (100 * rows + 100).tolist()
         detections = detector.judge(scores[rows], ends)
-        rises += tracker.push(LABELS, detector.thresholds, scores[rows], [end / 1000 for end in ends], detections)
+        rises += tracker.push(LABELS, settings, scores[rows], [end / 1000 for end in ends], detections)
         fired += detections
     return sorted(rises + tracker.finish(), key=lambda rise: (rise.start, rise.label)), fired
 
@@ -55,6 +61,27 @@ def test_a_threshold_within_reach_never_reads_as_one():
 
 def test_the_flicker_around_a_word_that_fired_is_no_near_miss():
     assert not reasons([0.5, 0.1, 0.9, 0.1, 0.5])
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.6, 0.88])
+def test_one_word_that_fired_is_never_its_own_near_miss(threshold):
+    """Not at a low threshold, where its score lingers, nor where the audio ends in its middle."""
+    model, audio = load_model(), read_audio(DEMO, 16000)
+    settings = model.spec.detector.with_threshold(threshold)
+    for end in [len(audio), *range(round(14.3 * 16000), round(14.7 * 16000), 800)]:
+        listener, tracker, rises = Listener(model.spec, [HostEngine(model)], settings, 16000), RiseTracker(1.0), []
+        listener.hear(audio[:end] if end == len(audio) else audio[13 * 16000 + 8000 : end])
+        listener.finish()
+        for one in listener.decide():
+            times = [position / 16000 for position in one.scores.ends]
+            rises += tracker.push(one.labels, settings, one.smoothed, times, one.detections)
+        assert not [rise for rise in rises + tracker.finish() if rise.is_echo and not rise.detection]
+
+
+def test_a_dip_while_the_long_average_still_rises_makes_no_second_word():
+    quick = DetectorSettings(threshold=0.8, smoothing_ms=640, quick_ms=200)
+    [rise], _ = rises_of([0.9, 0.3, 0.6, 0.95], settings=quick)
+    assert rise.detection and round(rise.peak, 2) == 0.95
 
 
 def test_a_word_that_lost_to_another():
