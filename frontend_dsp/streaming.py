@@ -107,8 +107,7 @@ class WindowStream(ChosenByConfig):
         self.hop_samples = hop_frames * framing.step
 
         config = front_end.config
-        # Pre-emphasis treats a clip's first sample differently from the same sample in mid-stream.
-        self._lookback = int(config.preemphasis > 0 and config.preemphasis_scope != "frame")
+        self._lookback = _lookback(front_end)
         first = max(0, -((framing.start - self._lookback) // framing.step))
         stop = min(self._n_frames, 1 + (clip_samples - framing.size - framing.start) // framing.step)
         self._shared = range(first, stop)
@@ -184,3 +183,55 @@ class WindowStream(ChosenByConfig):
                 skip = max(0, min(first, self._clip_samples - framing.overhang - 1))
                 parts.append(front_end.energies(framing.cut(signal[:, skip:], first - skip, trailing)))
         return front_end.finish(np.concatenate(parts, axis=1), clips)
+
+
+class HopStream:
+    """Only the frames that each hop adds to the first `frames` of a `WindowStream` that `slides` and has no state.
+
+    Cutting is apart from computing, so that the hops of many streams can be computed together.
+    """
+
+    def __init__(self, front_end: FrontEnd, *, clip_samples: int, hop_frames: int, frames: int) -> None:
+        framing = front_end.framing
+        self._front_end = front_end
+        self._lookback = _lookback(front_end)
+        self._hop_samples = hop_frames * framing.step
+        next_frame = framing.start + frames * framing.step - self._lookback
+        # The last window's samples that the next frame needs, or those after it that no frame does.
+        self._kept, self._skipped = max(0, clip_samples - next_frame), max(0, next_frame - clip_samples)
+        self._beyond_hops = self._skipped + self._lookback + framing.size - framing.step
+        # One hop of one stream has buffers of its own, and views of them, which cost as much to make as to use.
+        self._hop = np.zeros((1, self._hop_samples + self._beyond_hops - self._skipped), np.float32)
+        self._hop_frames = strided_rows(self._hop[:, self._lookback :], hop_frames, framing.size, framing.step)
+        self._hop_energies = front_end.energies_of(hop_frames)
+        self.reset()
+
+    def reset(self) -> None:
+        self._audio = np.zeros(self._kept, np.float32)
+        self._end = 0
+
+    def push(self, audio: ArrayLike) -> tuple[Float32, range]:
+        """What `features` takes for the hops that `audio` completes, and where those end."""
+        signal, hop = np.concatenate([self._audio, as_samples(audio)]), self._hop_samples
+        length = (len(signal) - self._kept) // hop * hop
+        self._audio = signal[length:]
+        self._end += length
+        return signal[self._skipped : length + self._beyond_hops], range(self._end - length + hop, self._end + 1, hop)
+
+    def features(self, cuts: Float32) -> Float32:
+        """[streams, frames, coefficients] for what equally many hops gave in streams like this one."""
+        front_end, framing = self._front_end, self._front_end.framing
+        signal = front_end.emphasize(cuts)
+        if signal.shape == self._hop.shape:
+            self._hop[...] = signal
+            energies = self._hop_energies(self._hop_frames)
+            features = front_end.finish(energies)
+            return features.copy() if front_end.config.log == "none" else features  # That may be the buffer itself.
+        signal = signal[:, self._lookback :]
+        count = (signal.shape[1] - framing.size) // framing.step + 1
+        return front_end.finish(front_end.energies(strided_rows(signal, count, framing.size, framing.step)))
+
+
+def _lookback(front_end: FrontEnd) -> int:
+    """Pre-emphasis treats a clip's first sample differently from the same sample in mid-stream."""
+    return int(front_end.config.preemphasis > 0 and front_end.config.preemphasis_scope != "frame")

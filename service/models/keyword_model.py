@@ -73,6 +73,11 @@ class KeywordModel(ABC):
         """The SHA-256 of its file, by which settings and firmware know it."""
         return hashlib.sha256(self.data).hexdigest()
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether a second of a stream surely takes no more than a few milliseconds."""
+        return False
+
     @abstractmethod
     def open_stream(self) -> Scorer: ...
 

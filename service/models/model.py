@@ -6,12 +6,14 @@ from pathlib import Path
 
 import onnx
 
+from frontend_dsp import FrontEnd
 from service.errors import ModelError
 from service.models.files import MAX_MODEL_BYTES, PlainModelError, blaming, onnx_metadata, read_model_file
 from service.models.keyword_model import KeywordModel, Scorer
 from service.models.network import CPU_PROVIDER, Network
 from service.models.spec import METADATA_KEY, ModelSpec
-from service.models.stepping import SteppedNetwork, SteppedScorer, stepped_network
+from service.models.stepped_scorer import HopBatch, SteppedScorer, stepped_network
+from service.models.stepping import SteppedNetwork
 from service.models.tflite.c_array import is_tflite
 from service.models.windowed import WindowedModel
 
@@ -19,6 +21,9 @@ __all__ = ["MAX_MODEL_BYTES", "Model", "PlainModelError", "load_model", "read_mo
 
 logger = logging.getLogger(__name__)
 _LARGEST_STEPPED_BYTES = 20_000_000
+# For a hop. The shipped model has 2,048 and 135,000.
+_MOST_QUICK_FFT_SAMPLES = 4096
+_MOST_QUICK_MULTIPLICATIONS = 400_000
 
 
 class Model(WindowedModel):
@@ -42,8 +47,23 @@ class Model(WindowedModel):
         logger.info("%r runs %s", self.name, "a hop at a time" if network else "on whole windows")
         return network
 
+    @cached_property
+    def is_quick(self) -> bool:
+        is_plain = type(self.front_end) is FrontEnd  # A board's arithmetic is emulated, at many times the cost.
+        transformed = self.spec.hop_frames * self.spec.frontend.n_fft
+        return (
+            is_plain
+            and transformed <= _MOST_QUICK_FFT_SAMPLES
+            and self.stepped is not None
+            and self.stepped.multiplications <= _MOST_QUICK_MULTIPLICATIONS
+        )
+
+    @cached_property
+    def _hop_batch(self) -> HopBatch:
+        return HopBatch()
+
     def open_stream(self) -> Scorer:
-        return SteppedScorer(self, self.stepped) if self.stepped else super().open_stream()
+        return SteppedScorer(self, self.stepped, self._hop_batch) if self.stepped else super().open_stream()
 
 
 def require_graph(model: KeywordModel, job: str) -> Model:
