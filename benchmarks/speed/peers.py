@@ -104,6 +104,6 @@ def _listening(model: Model, blocks: list[Float32], *, stepped: bool) -> Callabl
     def run() -> None:
         for block in blocks:
             listener.hear(block)
-            listener.decide()
+            listener.decide(smooth=False)
 
     return run

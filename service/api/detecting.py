@@ -67,7 +67,7 @@ class Spotter:
         self._listener = listener.Listener(self.model.spec, [HostEngine(self.model)], self._settings, self.rate)
 
     def _fired(self) -> list[Detection]:
-        return [detection for decision in self._listener.decide() for detection in decision.detections]
+        return [detection for decision in self._listener.decide(smooth=False) for detection in decision.detections]
 
 
 def detect(

@@ -74,6 +74,6 @@ class HostEngine(Engine):
 
     def _collect(self) -> None:
         for scores in self._scorer.take_scores():
-            scores.ends = [self._origin + end for end in scores.ends]
+            scores.ends = [self._origin + end for end in scores.ends] if self._origin else list(scores.ends)
             scores.restart, self._restarted = self._restarted, False
             self._ready.append(scores)

@@ -73,18 +73,24 @@ class Listener:
         """Whether `decide` may yet give more after `finish`."""
         return any(engine.owes_results() for engine, _ in self._chains)
 
-    def decide(self) -> list[Decision]:
-        """Whatever the engines have by now, with the detectors run on their scores."""
+    def decide(self, *, smooth: bool = True) -> list[Decision]:
+        """Whatever the engines have by now, with the detectors run on their scores.
+
+        Without `smooth` the detections are the same and cost less, but a decision may lack its smoothed scores.
+        """
         return [
-            self._decision(engine, detector, result)
+            self._decision(engine, detector, result, smooth)
             for engine, detector in self._chains
             for result in engine.take_results()
         ]
 
-    def _decision(self, engine: Engine, detector: Detector, result: Scores | Decided) -> Decision:
-        if isinstance(result, Decided) and not engine.decides:
+    def _decision(self, engine: Engine, detector: Detector, result: Scores | Decided, smooth: bool) -> Decision:
+        if not isinstance(result, Decided):
+            decision = _detect(engine, detector, result, smooth)
+        elif engine.decides:
+            decision = _as_decision(engine, result)
+        else:
             return replace(_as_decision(engine, result), has_own_clock=True)
-        decision = _as_decision(engine, result) if isinstance(result, Decided) else _detect(engine, detector, result)
         if decision.detections and decision.detections[-1].time > self._end_time:
             decision.detections = [replace(one, time=min(one.time, self._end_time)) for one in decision.detections]
         return decision
@@ -94,10 +100,13 @@ class Listener:
             engine.feed(stretch)
 
 
-def _detect(engine: Engine, detector: Detector, scores: Scores) -> Decision:
+def _detect(engine: Engine, detector: Detector, scores: Scores, smooth: bool) -> Decision:
     if scores.restart:
         detector.reset()
-    smoothed, detections = detector.push(scores.values, scores.ends)
+    if smooth:
+        smoothed, detections = detector.push(scores.values, scores.ends)
+    else:
+        smoothed, detections = scores.values[:0], detector.detect(scores.values, scores.ends)
     return Decision(engine.name, engine.labels, scores, smoothed, [] if engine.decides else detections)
 
 
@@ -114,8 +123,8 @@ def detect(
     listener = Listener(model.spec, [HostEngine(model)], settings or model.spec.detector, rate)
     for block in blocks:
         listener.hear(block)
-        for decision in listener.decide():
+        for decision in listener.decide(smooth=False):
             yield from decision.detections
     listener.finish()
-    for decision in listener.decide():
+    for decision in listener.decide(smooth=False):
         yield from decision.detections

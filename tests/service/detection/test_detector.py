@@ -107,6 +107,36 @@ def test_the_quick_rule_does_not_depend_on_how_scores_are_handed_in(seed, cuts):
     assert found == whole.push(rows, ends.tolist())[1] != []
 
 
+@given(
+    st.integers(0, 1000),
+    st.builds(
+        DetectorSettings,
+        threshold=st.sampled_from([0.3, 0.6, 0.9, 1]),
+        thresholds=st.sampled_from([{}, {"no": 0.4}]),
+        smoothing_ms=st.sampled_from([0, 200, 640, 2000]),
+        quick_ms=st.sampled_from([0, 40, 200]),
+        quick_doubt=st.sampled_from([0.08, 1]),
+        pooling=st.sampled_from([0, 0.25, 1]),
+        word_gap_ms=st.sampled_from([0, 400]),
+        repeat_gap_ms=st.sampled_from([0, 800]),
+    ),
+)
+def test_detecting_without_smoothed_scores_changes_no_detection_and_no_later_score(seed, settings):
+    rng = np.random.default_rng(seed)
+    rows = rng.dirichlet([0.1] * 4, 60).astype(np.float32).repeat(rng.integers(1, 20, 60), axis=0)
+    ends = np.cumsum(rng.choice([640, 640, 640, 320, 3200], len(rows)))
+    smoothed, expected = Detector(LABELS, settings, 16000).push(rows, ends.tolist())
+    detector, found = Detector(LABELS, settings, 16000), []
+    for part in np.split(np.arange(len(rows)), np.sort(rng.integers(0, len(rows), 30))):
+        if rng.random() < 0.8:
+            found += detector.detect(rows[part], ends[part].tolist())
+        else:
+            some, events = detector.push(rows[part], ends[part].tolist())
+            np.testing.assert_array_equal(some, smoothed[part])
+            found += events
+    assert found == expected
+
+
 @pytest.mark.parametrize("threshold", [0, 1.5, float("nan"), "0.5", {"yes": 0.5}])
 def test_a_threshold_that_is_no_share_is_refused(threshold):
     with pytest.raises(KwscopeError, match="above 0 and at most 1"):
