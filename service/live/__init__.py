@@ -1,1 +1,1 @@
-"""The running workbench: streams, the DSP thread, and what dashboards are told."""
+"""The running workbench: streams, their pipeline, and what dashboards are told."""

@@ -18,25 +18,24 @@ HISTORY_LENGTH = 200
 class RecentAudio:
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._stretches: deque[Stretch] = deque()
+        # Tuples of numbers and arrays, which the collector does not visit: hundreds of streams hold 100,000 of them.
+        self._stretches: deque[tuple[int, int, Float32]] = deque()
 
     def add(self, stretch: Stretch) -> None:
         if len(stretch.samples):
-            self._stretches.append(stretch)
-            while self._stretches[0].position + len(self._stretches[0].samples) < stretch.position - self._capacity:
+            self._stretches.append((stretch.position, stretch.position + len(stretch.samples), stretch.samples))
+            while self._stretches[0][1] < stretch.position - self._capacity:
                 self._stretches.popleft()
 
     def cut(self, start: int, stop: int) -> Float32:
         """The audio between two positions; silence where there is none."""
         audio = np.zeros(stop - start, np.float32)
-        for stretch in reversed(self._stretches):
-            first, last = max(start, stretch.position), min(stop, stretch.position + len(stretch.samples))
+        for position, end, samples in reversed(self._stretches):
+            first, last = max(start, position), min(stop, end)
             if last <= start:
                 break
             if first < last:
-                audio[first - start : last - start] = stretch.samples[
-                    first - stretch.position : last - stretch.position
-                ]
+                audio[first - start : last - start] = samples[first - position : last - position]
         return audio
 
 

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import json
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 Message = Mapping[str, Any]
 QUEUE_LIMIT = 1024
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 
 class Mailbox:
@@ -23,8 +24,7 @@ class Mailbox:
 
     def post(self, message: Message | None) -> None:
         """Queue a message that is never dropped; None says that no more will come."""
-        with contextlib.suppress(RuntimeError):  # The loop has closed: nobody is left to tell.
-            self._loop.call_soon_threadsafe(self.add, None if message is None else encode(message), False)
+        call_on(self._loop, self.add, None if message is None else encode(message), False)
 
     def add(self, text: str | None, droppable: bool) -> None:
         if len(self._queue) >= QUEUE_LIMIT:
@@ -65,8 +65,7 @@ class Hub:
     def publish(self, message: Message, *, droppable: bool = False) -> None:
         """From any thread. Plots are `droppable`: a client that lags loses them first."""
         if self._mailboxes and self._loop:
-            with contextlib.suppress(RuntimeError):
-                self._loop.call_soon_threadsafe(self._deliver, encode(message), droppable)
+            call_on(self._loop, self._deliver, encode(message), droppable)
 
     def _deliver(self, text: str, droppable: bool) -> None:
         for mailbox in self._mailboxes:
@@ -74,4 +73,20 @@ class Hub:
 
 
 def encode(message: Message) -> str:
-    return json.dumps(message, separators=(",", ":"))
+    return _ENCODER.encode(message)
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+def call_on(loop: asyncio.AbstractEventLoop, callback: Callable[..., object], *arguments: object) -> None:
+    """From any thread, and in order. Only another thread pays for waking the loop."""
+    if running_loop() is loop:
+        loop.call_soon(callback, *arguments)
+        return
+    with contextlib.suppress(RuntimeError):  # The loop has closed: nobody is left to tell.
+        loop.call_soon_threadsafe(callback, *arguments)

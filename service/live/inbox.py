@@ -1,9 +1,8 @@
-"""The bounded queue between a source and the DSP thread."""
+"""The bounded queue between a source and the pipeline."""
 
 import itertools
 import threading
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -22,12 +21,16 @@ class Inbox:
         self._on_room: Callable[[], None] | None = None
         self._ended = False
 
+    @property
+    def is_full(self) -> bool:
+        return self._seconds >= CAPACITY_SECONDS or len(self._blocks) >= _MOST_BLOCKS
+
     def put(self, block: Block, on_room: Callable[[], None] | None = None) -> bool:
-        """False if there is no room; the DSP thread then calls `on_room` once there is. After the end it discards."""
+        """False if there is no room; the pipeline then calls `on_room` once there is. After the end it discards."""
         with self._lock:
             if self._ended:
                 return True
-            if self._seconds >= CAPACITY_SECONDS or len(self._blocks) >= _MOST_BLOCKS:
+            if self.is_full:
                 self._on_room = on_room
                 return False
             self._blocks.append(block)
@@ -39,6 +42,10 @@ class Inbox:
         with self._lock:
             self._ended = True
         self._on_audio()
+
+    def peek(self) -> tuple[Sequence[Block], float, bool]:
+        """The blocks that wait, their seconds, and whether they are the last."""
+        return self._blocks, self._seconds, self._ended
 
     def take(self) -> tuple[list[Block], bool]:
         """All that waits, and whether it is the last."""
@@ -57,4 +64,5 @@ def joined(blocks: list[Block]) -> list[Block]:
         for earlier, later in itertools.pairwise(blocks)
     ):
         return blocks
-    return [replace(blocks[0], samples=np.concatenate([block.samples for block in blocks]))]
+    first = blocks[0]
+    return [Block(np.concatenate([block.samples for block in blocks]), first.rate, first.position, first.arrived)]

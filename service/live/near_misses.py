@@ -14,7 +14,7 @@ from service.models.spec import DetectorSettings, ListeningSpec
 
 
 class NearMisses:
-    """For the shown stream and one model, on the DSP thread."""
+    """For the shown stream and one model, in the pipeline."""
 
     def __init__(self, stream: str, spec: ListeningSpec, hub: Hub, history: History) -> None:
         self._stream = stream

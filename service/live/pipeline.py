@@ -1,17 +1,31 @@
-"""The DSP thread. It drains every stream that has work, and scores their windows in one batch."""
+"""Rounds of signal processing. Each drains the streams that have work, and scores their windows in one batch.
+
+One round runs at a time, and none waits for anything. A short one runs on the event loop that brought its audio: beside
+a busy loop, a thread passes the GIL across at each numpy call and each socket call, which costs more than the work.
+All others run on the DSP thread, and the loop never waits for those.
+"""
 
 import asyncio
 import logging
 import threading
+import time
+from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from frontend_dsp import KwscopeError
+from service.live.hub import running_loop
 from service.live.stream import Stream
 from service.live.tuning import Tuning
 
 logger = logging.getLogger(__name__)
 _STOP_SECONDS = 0.5
-_TURN_SECONDS = 0.02
+# On the loop, in seconds of audio, each about a millisecond of work. A stream's limit admits a full inbox and its end.
+_MOST_ROUND_WORK, _MOST_STREAM_WORK = 3.0, 5.0
+# After a round of this many streams the next one waits, since a larger batch costs less for each.
+_CROWD = 12
+_GATHER_SECONDS = 0.003
+_RETRY_SECONDS = 0.001
 
 
 class Pipeline:
@@ -19,65 +33,89 @@ class Pipeline:
         """`on_end` hears once of each stream that ends, with the reason if it failed."""
         self._tuning = tuning
         self._on_end = on_end
-        self._condition = threading.Condition()
-        self._ready: dict[Stream, None] = {}
-        self._from_loop: list[Stream] = []
-        self._is_idle = threading.Event()
+        self._round = threading.Lock()
+        self._for_loop: deque[Stream] = deque()
+        self._for_thread: deque[Stream] = deque()
+        self._due_on: asyncio.AbstractEventLoop | None = None
+        """The loop that is about to run a round."""
+        self._thread_has_work = threading.Event()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="dsp", daemon=True)
         self._thread.start()
 
     def wake(self, stream: Stream) -> None:
         """From any thread: `stream` has audio, or one of its engines has scores."""
-        try:
-            loop = asyncio.get_running_loop()
-        except RuntimeError:
-            self._start_round([stream])
+        if not self._tuning().model.is_quick:
+            self._give_to_thread(stream)
             return
-        if not self._from_loop:
-            loop.call_soon(self._take_turns)
-        self._from_loop.append(stream)
-
-    def _take_turns(self) -> None:
-        """The event loop hands over a whole turn's streams, and stands back for a moment.
-
-        Were both threads to run, each numpy call and each socket call would pass the GIL across.
-        """
-        streams, self._from_loop = self._from_loop, []
-        self._start_round(streams)
-        self._is_idle.wait(_TURN_SECONDS)
-
-    def _start_round(self, streams: list[Stream]) -> None:
-        with self._condition:
-            self._ready.update(dict.fromkeys(streams))
-            self._is_idle.clear()
-            self._condition.notify()
+        self._for_loop.append(stream)
+        if (due_on := self._due_on) and not due_on.is_closed():
+            return
+        if loop := running_loop():
+            self._due_on = loop
+            loop.call_soon(self._run_on_loop, loop)
+        else:
+            self._give_to_thread(*_drained(self._for_loop))
 
     def stop(self) -> None:
-        with self._condition:
-            self._stopping = True
-            self._condition.notify()
+        self._stopping = True
+        self._thread_has_work.set()
         self._thread.join(_STOP_SECONDS)
 
+    def _give_to_thread(self, *streams: Stream) -> None:
+        self._for_thread.extend(streams)
+        if not self._thread_has_work.is_set():
+            self._thread_has_work.set()
+
+    def _run_on_loop(self, loop: asyncio.AbstractEventLoop) -> None:
+        if self._stopping:
+            return
+        if self._thread_has_work.is_set() or not self._round.acquire(blocking=False):
+            loop.call_later(_RETRY_SECONDS, self._run_on_loop, loop)
+            return
+        try:
+            tuning = self._tuning()
+            count = self._work(self._short_round(tuning), tuning)
+        finally:
+            self._round.release()
+        self._due_on = None  # Before the last look at the queue, so that no wake is lost.
+        if self._for_loop or count >= _CROWD:
+            self._due_on = loop
+            loop.call_later(0 if self._for_loop else _GATHER_SECONDS, self._run_on_loop, loop)
+
+    def _short_round(self, tuning: Tuning) -> list[Stream]:
+        chosen: dict[Stream, None] = {}
+        total = 0.0
+        while total < _MOST_ROUND_WORK and (stream := _next(self._for_loop)):
+            if stream in chosen:
+                continue
+            if (work := stream.waiting_work(tuning)) > _MOST_STREAM_WORK:
+                self._give_to_thread(stream)
+            else:
+                chosen[stream] = None
+                total += work
+        return list(chosen)
+
     def _run(self) -> None:
-        while self._wait_for_work():
-            self._work()  # In a call of its own, so that no stream stays in a variable while the thread waits.
+        is_behind = False
+        while self._thread_has_work.wait():
+            with self._round:
+                self._thread_has_work.clear()
+                if self._stopping:
+                    return
+                # While one round follows another the loop gets no turn, so its streams are taken along.
+                queues = (self._for_thread, self._for_loop) if is_behind else (self._for_thread,)
+                count = self._work(_drained(*queues), self._tuning())
+            is_behind = self._thread_has_work.is_set()
+            if count >= _CROWD:
+                time.sleep(_GATHER_SECONDS)
 
-    def _wait_for_work(self) -> bool:
-        with self._condition:
-            if not self._ready:
-                self._is_idle.set()
-            self._condition.wait_for(lambda: self._ready or self._stopping)
-            return not self._stopping
-
-    def _work(self) -> None:
-        with self._condition:
-            streams, self._ready = [stream for stream in self._ready if not stream.has_ended], {}
-        tuning = self._tuning()
-        fed = [stream for stream in streams if self._survives(stream, stream.feed, tuning)]
+    def _work(self, streams: list[Stream], tuning: Tuning) -> int:
+        fed = [stream for stream in streams if not stream.has_ended and self._survives(stream, stream.feed, tuning)]
         for stream in fed:
             if self._survives(stream, stream.report) and stream.has_ended:
                 self._end(stream, None)
+        return len(fed)
 
     def _survives(self, stream: Stream, step: Callable[..., None], *arguments: Tuning) -> bool:
         """A failure ends its own stream, never the thread."""
@@ -97,3 +135,15 @@ class Pipeline:
             self._on_end(stream, failure)
         except Exception:
             logger.exception("the end of stream %s could not be told", stream.id.name)
+
+
+def _next(queue: deque[Stream]) -> Stream | None:
+    """Another thread may take the last one at any moment."""
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None
+
+
+def _drained(*queues: deque[Stream]) -> list[Stream]:
+    return list(dict.fromkeys(stream for queue in queues for stream in iter(partial(_next, queue), None)))

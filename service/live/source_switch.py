@@ -167,7 +167,7 @@ class SourceSwitch:
             self.status = self.status.model_copy(update={"state": "unavailable", "message": failure})
         elif self.status.kind == "browser":
             self.status = _BROWSER_WAITING
-        # Stopping a microphone waits, which the DSP thread must not.
+        # Stopping a microphone waits, which a round of the pipeline must not.
         threading.Thread(target=self._stop_unheard_source, name="source stopper", daemon=True).start()
 
     def _stop_unheard_source(self) -> None:

@@ -1,6 +1,7 @@
-"""One live stream, as the DSP thread works on it: from its inbox, through its engines, to detections."""
+"""One live stream, as the pipeline works on it: from its inbox, through its engines, to detections."""
 
 import logging
+import math
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,9 @@ from service.sources.source import Block
 logger = logging.getLogger(__name__)
 # Audio is kept this much longer than a window, for scores that come late.
 _LATE_SCORE_SECONDS = 3
+# In seconds of audio that cost as much. The shown stream's blocks are not joined, and each is drawn and kept.
+_BLOCK_WORK, _SHOWN_BLOCK_WORK, _START_OR_END_WORK = 0.002, 0.2, 1.0
+_HIGHEST_QUICK_RATE = 48_000
 
 Owner = Callable[[Message | None], None]
 """Gets a stream's own detections, an `error` if it fails, and None when it has ended."""
@@ -36,9 +40,9 @@ class Audience:
     hub: Hub = field(default_factory=Hub)
     history: History = field(default_factory=History)
     audio: Subscribers[[StreamId, Block]] = field(default_factory=Subscribers)
-    """They get each block of the shown stream, before any gain, on the DSP thread."""
+    """They get each block of the shown stream, before any gain, in the pipeline, and must not wait."""
     detections: Subscribers[[Message]] = field(default_factory=Subscribers)
-    """They get each stream's, on the DSP thread."""
+    """They get each stream's, in the pipeline, and must not wait."""
     tape: Tape = field(default_factory=Tape)
 
 
@@ -51,7 +55,7 @@ class Engines:
 
 
 class Stream:
-    """`feed`, `report` and `abort` are the DSP thread's; any thread may call the rest."""
+    """`feed`, `report` and `abort` belong to the pipeline's rounds; any thread may call the rest."""
 
     def __init__(
         self,
@@ -66,7 +70,7 @@ class Stream:
         self.is_microphone = is_microphone
         self.has_ended = False
         self.wake = _weak_wake(self, wake)
-        """Asks the DSP thread for a round."""
+        """Asks the pipeline for a round."""
         self.inbox = Inbox(self.wake)
         self._audience = audience
         self._owner = owner
@@ -90,6 +94,18 @@ class Stream:
         self._wanted_engines = engines
         self.wake()
 
+    def waiting_work(self, tuning: Tuning) -> float:
+        """What `feed` and `report` would cost, in seconds of a quick model's audio. Infinite if it is not known."""
+        blocks, seconds, ended = self.inbox.peek()
+        run, model = self._run, tuning.model
+        starts = run is None or run.tuning.model is not model
+        rate = blocks[0].rate if blocks else model.sample_rate
+        needs_resampler = rate != model.sample_rate and (run is None or starts or rate != run.listener.source_rate)
+        if not model.is_quick or self._wanted_engines or needs_resampler or rate > _HIGHEST_QUICK_RATE:
+            return math.inf
+        for_each_block = _SHOWN_BLOCK_WORK if self._is_shown else _BLOCK_WORK
+        return seconds + len(blocks) * for_each_block + (starts + ended) * _START_OR_END_WORK
+
     def feed(self, tuning: Tuning) -> None:
         """Give the engines all the audio that waits."""
         run = self._run_for(tuning)
@@ -109,11 +125,12 @@ class Stream:
         """Publish what the engines have made of the audio."""
         run = self._run
         assert run is not None
-        for decision in run.listener.decide():
+        is_shown = self._is_shown
+        for decision in run.listener.decide(smooth=is_shown or self._track is not None):
             announced = self._announce(run, decision)
             if self._track:
                 self._track.decided(decision, run.tuning)
-            if self._is_shown:
+            if is_shown:
                 self._view.show_scores(decision)
                 run.near_misses.follow(decision, announced, run.tuning.detector)
         self.has_ended = self._audio_has_ended and not run.listener.owes_results()

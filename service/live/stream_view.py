@@ -17,7 +17,7 @@ _MOST_ARRIVALS = 1000
 
 
 class StreamView:
-    """Runs on the DSP thread, and does no work while no dashboard is open."""
+    """Runs in the pipeline, and does no work while no dashboard is open."""
 
     def __init__(self, stream: str, hub: Hub, *, is_microphone: bool) -> None:
         self.lost_seconds = 0.0

@@ -23,7 +23,7 @@ class Streams:
     def __init__(self, audience: Audience, tuning: Callable[[], Tuning], changing: Changing) -> None:
         self.shown: Stream | None = None
         self.endings: Subscribers[[Stream, str | None]] = Subscribers()
-        """They get each stream that ends, and the reason if it failed, on the DSP thread and while changing."""
+        """They get each stream that ends, and the reason if it failed, in a round and while changing."""
         self._audience = audience
         self._changing = changing
         self._numbers = itertools.count(1)

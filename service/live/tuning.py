@@ -11,7 +11,7 @@ from service.models.spec import DetectorSettings
 
 @dataclass(frozen=True)
 class Tuning:
-    """It is replaced whole, so the DSP thread never sees half a change."""
+    """It is replaced whole, so the pipeline never sees half a change."""
 
     model: KeywordModel
     detector: DetectorSettings

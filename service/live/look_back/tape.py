@@ -44,7 +44,7 @@ class RunBytes:
 
 
 class Tape:
-    """The DSP thread writes it, and any thread may take a copy."""
+    """The pipeline writes it, and any thread may take a copy."""
 
     def __init__(self, rate: int = LEAST_RATE) -> None:
         self.rate = max(rate, LEAST_RATE)

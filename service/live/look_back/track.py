@@ -22,7 +22,7 @@ def add_printed(tape: Tape, decision: Decision) -> None:
 
 
 class Track:
-    """Runs on the DSP thread. Once a later track has the tape, this one adds only the last of its scores."""
+    """Runs in the pipeline. Once a later track has the tape, this one adds only the last of its scores."""
 
     def __init__(self, tape: Tape, source: str) -> None:
         self._tape = tape

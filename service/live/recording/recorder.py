@@ -1,4 +1,4 @@
-"""Takes from the live source. The DSP thread only hands blocks on; each take is worked on by a thread of its own."""
+"""Takes from the live source. The pipeline only hands blocks on; each take is worked on by a thread of its own."""
 
 import logging
 import queue
