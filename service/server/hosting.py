@@ -131,7 +131,8 @@ def check_access(token: str | None, certificate: Path | None, key: Path | None) 
 def configure(app: FastAPI, certificate: Path | None = None, key: Path | None = None) -> uvicorn.Config:
     return uvicorn.Config(
         ConnectionLimits(Lingering(MessageLimits(app))),
-        loop="service.server.windows_loop:WindowsLoop" if sys.platform == "win32" else "auto",
+        # Not uvloop, even where it is installed: it disregards `ShortReads`, and reads 250 KiB at a time.
+        loop="service.server.windows_loop:WindowsLoop" if sys.platform == "win32" else "asyncio",
         http=LimitedHttp,
         ws=LimitedWebSocket,
         reset_contextvars=False,  # The middleware finds its connection in one.
