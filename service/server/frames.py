@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-_FINAL, _CONTROL, _MASKED = 0x80, 0x08, 0x80
+from websockets.frames import apply_mask  # type: ignore[attr-defined]  # It is in C where the wheel has that.
+
+_FINAL, _CONTROL, _BINARY, _MASKED = 0x80, 0x08, 0x02, 0x80
 _LENGTH_BYTES = {126: 2, 127: 8}
 # Below this, a waiting fragment takes several times its size in memory.
 _TINY_BYTES = 32
@@ -27,6 +29,11 @@ class FrameCounter:
         """Bytes that have come of the unfinished message."""
         self._head = b""
         self._flags = self._payload_left = 0
+        self._is_in_message = False
+
+    @property
+    def is_between_messages(self) -> bool:
+        return not (self._head or self._payload_left or self._is_in_message)
 
     def count(self, data: bytes) -> Tally:
         tally, data, at = Tally(), self._head + data, 0
@@ -47,11 +54,23 @@ class FrameCounter:
             at += size
             self._payload_left -= size
             if not self._flags & _CONTROL:
+                self._is_in_message = True
                 self._arriving += size
                 tally.message_bytes += size
                 tally.longest = max(tally.longest, self._arriving + self._payload_left)
             if self._flags == _FINAL and not self._payload_left:
                 tally.messages += 1
-                self._arriving = 0
+                self._arriving, self._is_in_message = 0, False
         self._head = data[at:]
         return tally
+
+
+def plain_message(data: bytes, at: int) -> tuple[bytes, int] | None:
+    """The payload of the frame that begins `at`, and where it ends, if that is all of a binary message under 64 KiB."""
+    if len(data) < at + 2 or data[at] != _FINAL | _BINARY or not _MASKED <= data[at + 1] < _MASKED | 127:
+        return None
+    length, mask = data[at + 1] & ~_MASKED, at + 2
+    if length == 126:
+        length, mask = int.from_bytes(data[mask : mask + 2]), mask + 2
+    end = mask + 4 + length
+    return (apply_mask(data[mask + 4 : end], data[mask : mask + 4]), end) if end <= len(data) else None

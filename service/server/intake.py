@@ -10,10 +10,14 @@ from websockets.frames import Close, CloseCode, Frame, Opcode
 
 from service.server import limits
 from service.server.connections import Connection
-from service.server.frames import FrameCounter, Tally
+from service.server.flow import Pace
+from service.server.frames import FrameCounter, Tally, plain_message
 
 # A slice is parsed without a break, and a message may be as short as six bytes.
 _SLICE_BYTES = 2048
+
+Shortcut = Callable[[bytes], bool]
+"""Takes a binary message at once, or declines it and leaves it to the handler."""
 
 
 class Intake:
@@ -24,6 +28,10 @@ class Intake:
 
     def __init__(self, connection: Connection, parse: Callable[[bytes], None]) -> None:
         self.connection = connection
+        self.pace = Pace()
+        self.shortcut: Shortcut | None = None
+        self.handler_listens = False
+        """Whether it has done with every message that it took, so that a shortcut overtakes none."""
         self._parse: Callable[[bytes], None] | None = parse
         self._frames = FrameCounter()
         self._unparsed = bytearray()
@@ -33,8 +41,8 @@ class Intake:
         """When the pings so far would have ended, at the allowed pace."""
 
     def add(self, data: bytes) -> None:
-        if not self.connection.is_refused:
-            self._unparsed += data
+        if not self.connection.is_refused and (taken := self._take_shortcut(data)) < len(data):
+            self._unparsed += data[taken:]
             self._advance()
 
     def handler_began(self) -> None:
@@ -56,6 +64,18 @@ class Intake:
         self._parse = None
         self._unparsed.clear()
         self._free_if_over()
+
+    def _take_shortcut(self, data: bytes) -> int:
+        """Returns the bytes taken. The parser, uvicorn's queue and the handler's task cost more than the audio does."""
+        is_next = self.handler_listens and not (self._waiting or self._unparsed) and self._frames.is_between_messages
+        # Only its next message makes a handler let go of a large one.
+        if not (self.shortcut and is_next) or self._in_use > limits.SMALL_BYTES:
+            return 0
+        taken = 0
+        while (message := plain_message(data, taken)) and self.pace.admits_at_once() and self.shortcut(message[0]):
+            taken = message[1]
+            self._quiet_at -= 1 / limits.PINGS_PER_SECOND
+        return taken
 
     def _advance(self) -> None:
         transport = self.connection.transport

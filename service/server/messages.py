@@ -1,17 +1,16 @@
 """Puts an `Intake` between each websocket and its handler, and bounds the pace of its messages."""
 
 import asyncio
-import time
+import contextlib
+from collections.abc import Iterator
 from contextvars import ContextVar
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
-from service.server import limits
 from service.server.connections import ShortReads, current_connection
-from service.server.intake import Intake
+from service.server.intake import Intake, Shortcut
 
-_BURST_SECONDS = 0.02
 _current_intake: ContextVar[Intake] = ContextVar("intake")
 
 
@@ -47,15 +46,16 @@ class MessageLimits:
         if scope["type"] != "websocket":
             await self._app(scope, receive, send)
             return
-        intake, due = _current_intake.get(), 0.0
+        intake = _current_intake.get()
 
         async def receive_at_pace() -> Message:
-            nonlocal due
-            now = time.monotonic()
-            due = max(due, now - _BURST_SECONDS) + 1 / limits.MESSAGES_PER_SECOND
-            if due > now:
-                await asyncio.sleep(due - now)
-            message = await receive()
+            if wait := intake.pace.delay():
+                await asyncio.sleep(wait)
+            intake.handler_listens = True
+            try:
+                message = await receive()
+            finally:
+                intake.handler_listens = False
             if message["type"] == "websocket.receive":
                 intake.handler_took(len(message.get("bytes") or (message.get("text") or "").encode()))
             return message
@@ -70,3 +70,17 @@ class MessageLimits:
             await self._app(scope, receive_at_pace, send_unless_refused)
         finally:
             intake.handler_ended()
+
+
+@contextlib.contextmanager
+def shortcut(take: Shortcut) -> Iterator[None]:
+    """While the calling handler waits for a message, `take` is offered short binary ones straight from the socket."""
+    intake = _current_intake.get(None)
+    if intake is None:  # The application runs in another program's server.
+        yield
+        return
+    intake.shortcut = take
+    try:
+        yield
+    finally:
+        intake.shortcut = None

@@ -19,6 +19,8 @@ from service.live.stream import Stream
 from service.live.workbench import Workbench
 from service.server import limits
 from service.server.dependencies import CurrentWorkbench, Saved
+from service.server.flow import PIECE_SECONDS, PatientSender
+from service.server.messages import shortcut
 from service.sources.source import Block
 
 router = APIRouter()
@@ -26,7 +28,6 @@ router = APIRouter()
 _NORMAL, _INVALID_DATA, _TRY_AGAIN_LATER = 1000, 1007, 1013
 _MOST_REASON_BYTES = 120
 _CLOSE_SECONDS = 1.0
-_PIECE_SECONDS = 0.5
 
 
 @router.websocket("/ws/events")
@@ -125,28 +126,47 @@ async def _refuse_input(socket: WebSocket) -> None:
         raise KwscopeError("/ws/events takes no messages; send audio to /ws/audio")
 
 
+class _Feeder:
+    """Puts a client's PCM into its stream's inbox."""
+
+    def __init__(self, inbox: Inbox, decoder: PcmDecoder, rate: int) -> None:
+        self._inbox = inbox
+        self._sender = PatientSender(inbox)
+        self._decoder = decoder
+        self._rate = rate
+        self._piece_bytes = round(PIECE_SECONDS * rate) * decoder.frame_bytes
+        self._position = 0
+
+    def put_at_once(self, data: bytes) -> bool:
+        """False, with nothing changed, for what `put` would split, wait with or refuse."""
+        if len(data) > self._piece_bytes or self._inbox.is_full:
+            return False
+        try:
+            block = self._decoded(data)
+        except AudioError:
+            return False
+        return not len(block.samples) or self._inbox.put(block)
+
+    async def put(self, data: bytes) -> None:
+        for start in range(0, len(data), self._piece_bytes):
+            await self._sender.put(self._decoded(data[start : start + self._piece_bytes]))
+
+    def _decoded(self, data: bytes) -> Block:
+        block = Block(self._decoder.push(data), self._rate, self._position)
+        self._position += len(block.samples)
+        return block
+
+
 async def _receive_audio(socket: WebSocket, inbox: Inbox, decoder: PcmDecoder, rate: int) -> None:
-    loop, has_room, position = asyncio.get_running_loop(), asyncio.Event(), 0
-
-    def on_room() -> None:
-        with contextlib.suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(has_room.set)
-
-    piece_bytes = round(_PIECE_SECONDS * rate) * decoder.frame_bytes
-    while (message := await socket.receive())["type"] == "websocket.receive":
-        data = message.get("bytes")
-        if data is None:
-            if not _is_end(message["text"]):
+    feeder = _Feeder(inbox, decoder, rate)
+    with shortcut(feeder.put_at_once):
+        while (message := await socket.receive())["type"] == "websocket.receive":
+            if (data := message.get("bytes")) is not None:
+                await feeder.put(data)
+            elif _is_end(message["text"]):
+                inbox.end()
+            else:
                 raise AudioError('send audio as binary messages; the only text message is {"type": "end"}')
-            inbox.end()
-            continue
-        for start in range(0, len(data), piece_bytes):
-            block = Block(decoder.push(data[start : start + piece_bytes]), rate, position)
-            position += len(block.samples)
-            has_room.clear()
-            while len(block.samples) and not inbox.put(block, on_room):
-                await has_room.wait()
-                has_room.clear()
 
 
 def _is_end(text: str) -> bool:

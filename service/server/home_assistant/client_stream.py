@@ -1,10 +1,9 @@
 """A stream of the workbench, as a session on the event loop uses it."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable
 
-from service.live.hub import Message
+from service.live.hub import Message, call_on
 from service.live.workbench import Workbench
 from service.server.flow import PatientSender
 from service.server.home_assistant.audio import Chunk, ChunkedAudio
@@ -42,8 +41,7 @@ class ClientStream:
             raise Refusal(self._failure, "stream-failed")
 
     def _post(self, message: Message | None) -> None:
-        with contextlib.suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(self._take, message)
+        call_on(self._loop, self._take, message)
 
     def _take(self, message: Message | None) -> None:
         if message is None:

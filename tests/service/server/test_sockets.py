@@ -1,11 +1,14 @@
 import itertools
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosedError
+from websockets.frames import Frame, Opcode
+from websockets.protocol import Protocol, Side
 
 from frontend_dsp.arrays import to_int16
 from service.audio.files import read_audio
@@ -41,6 +44,30 @@ def test_a_client_hears_what_detect_does_and_the_dashboard_sees_it(server):
     offline = [json.loads(line) for line in kwscope("detect", DEMO, "--json").stdout.splitlines()]
     assert [(event["label"], event["time"]) for event in own] == [(event["label"], event["time"]) for event in offline]
     assert {(event["type"], event["engine"]) for event in own} == {("detection", "host")}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_audio_stays_in_order_however_it_is_framed_and_read(server, seed):
+    """Short whole messages take a shortcut, and must overtake none that is long, in fragments or cut by a read."""
+    rng, frames = np.random.default_rng(seed), []
+    for piece in split(PCM, rng.choice([0, 1, 333, 1280, 1280, 1280, 1280, 20_001], 50).tolist()):
+        if rng.random() < 0.1:
+            frames += [Frame(Opcode.BINARY, piece[:99], False), Frame(Opcode.PING, b""), Frame(Opcode.CONT, piece[99:])]
+        else:
+            frames.append(Frame(Opcode.BINARY, piece))
+    parser = Protocol(Side.CLIENT)
+    with raw_websocket(server, "/ws/audio?rate=16000") as client:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for frame in [*frames, Frame(Opcode.TEXT, b'{"type": "end"}')]:
+            for part in split(frame.serialize(mask=True), [700 if rng.random() < 0.1 else 10**6]):
+                client.sendall(part)
+                time.sleep(rng.choice([0, 0.002]))
+        while not parser.close_rcvd:
+            parser.receive_data(client.recv(4096) or pytest.fail("no close frame"))
+    heard = [json.loads(frame.data) for frame in parser.events_received() if frame.opcode is Opcode.TEXT]
+    whole = stream(server, "rate=16000", [PCM])
+    assert [(one["label"], one["time"]) for one in heard] == [(one["label"], one["time"]) for one in whole]
+    assert [one["score"] for one in heard] == pytest.approx([one["score"] for one in whole], abs=1.5e-4)
 
 
 def test_float_stereo_at_another_rate(server):
