@@ -13,8 +13,8 @@ RELEASED = "f42b3a7"
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
-    parser.add_argument("--streams", type=int, nargs="+", default=[50, 100, 150, 200], help="the loads to try")
-    parser.add_argument("--seconds", type=int, default=60, help="how long each part that runs in real time lasts")
+    parser.add_argument("--streams", type=int, nargs="+", default=[100, 250], help="the loads to try")
+    parser.add_argument("--seconds", type=int, default=60, help="of each real-time run; half that for `latency`")
     parser.add_argument(
         "--against", nargs="+", default=[RELEASED], metavar="COMMIT", help="what `start` takes turns with"
     )
@@ -29,7 +29,7 @@ def main() -> None:
         "mfcc": peers.mfcc,
         "live": peers.live,
         "detect": processes.detect,
-        "latency": lambda: sockets.latency(options.seconds),
+        "latency": lambda: sockets.latency(options.seconds // 2),
         "streams": lambda: sockets.streams(options.streams, options.seconds),
         "dashboard": lambda: dashboard.measure(options.seconds),
         "start": lambda: processes.start(options.against),
