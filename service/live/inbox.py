@@ -47,14 +47,17 @@ class Inbox:
         """The blocks that wait, their seconds, and whether they are the last."""
         return self._blocks, self._seconds, self._ended
 
-    def take(self) -> tuple[list[Block], bool]:
-        """All that waits, and whether it is the last."""
+    def take(self, most: int = _MOST_BLOCKS) -> tuple[list[Block], bool]:
+        """The blocks that wait, and whether they are the last. Any past `most` stay, and are announced again."""
         with self._lock:
-            blocks, ended, on_room = self._blocks, self._ended, self._on_room
-            self._blocks, self._seconds, self._on_room = [], 0.0, None
+            blocks, rest, ended, on_room = self._blocks[:most], self._blocks[most:], self._ended, self._on_room
+            self._blocks, self._on_room = rest, None
+            self._seconds = self._seconds - sum(len(block.samples) / block.rate for block in blocks) if rest else 0.0
         if on_room:
             on_room()
-        return blocks, ended
+        if rest:
+            self._on_audio()
+        return blocks, ended and not rest
 
 
 def joined(blocks: list[Block]) -> list[Block]:

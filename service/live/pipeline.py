@@ -7,6 +7,7 @@ All others run on the DSP thread, and the loop never waits for those.
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -20,8 +21,8 @@ from service.live.tuning import Tuning
 
 logger = logging.getLogger(__name__)
 _STOP_SECONDS = 0.5
-# On the loop, in seconds of audio, each about a millisecond of work. A stream's limit admits a full inbox and its end.
-_MOST_ROUND_WORK, _MOST_STREAM_WORK = 3.0, 5.0
+# On the loop, in seconds of audio, each about a millisecond of work.
+_MOST_ROUND_WORK = 3.0
 # After a round of this many streams the next one waits, since a larger batch costs less for each.
 _CROWD = 12
 _GATHER_SECONDS = 0.003
@@ -75,7 +76,7 @@ class Pipeline:
             return
         try:
             tuning = self._tuning()
-            count = self._work(self._short_round(tuning), tuning)
+            count = self._work(self._short_round(tuning), tuning, briefly=True)
         finally:
             self._round.release()
         self._due_on = None  # Before the last look at the queue, so that no wake is lost.
@@ -89,7 +90,7 @@ class Pipeline:
         while total < _MOST_ROUND_WORK and (stream := _next(self._for_loop)):
             if stream in chosen:
                 continue
-            if (work := stream.waiting_work(tuning)) > _MOST_STREAM_WORK:
+            if math.isinf(work := stream.waiting_work(tuning)):
                 self._give_to_thread(stream)
             else:
                 chosen[stream] = None
@@ -105,19 +106,20 @@ class Pipeline:
                     return
                 # While one round follows another the loop gets no turn, so its streams are taken along.
                 queues = (self._for_thread, self._for_loop) if is_behind else (self._for_thread,)
-                count = self._work(_drained(*queues), self._tuning())
+                count = self._work(_drained(*queues), self._tuning(), briefly=False)
             is_behind = self._thread_has_work.is_set()
             if count >= _CROWD:
                 time.sleep(_GATHER_SECONDS)
 
-    def _work(self, streams: list[Stream], tuning: Tuning) -> int:
-        fed = [stream for stream in streams if not stream.has_ended and self._survives(stream, stream.feed, tuning)]
+    def _work(self, streams: list[Stream], tuning: Tuning, *, briefly: bool) -> int:
+        """Returns how many streams it served."""
+        fed = [one for one in streams if not one.has_ended and self._survives(one, one.feed, tuning, briefly)]
         for stream in fed:
             if self._survives(stream, stream.report) and stream.has_ended:
                 self._end(stream, None)
         return len(fed)
 
-    def _survives(self, stream: Stream, step: Callable[..., None], *arguments: Tuning) -> bool:
+    def _survives(self, stream: Stream, step: Callable[..., None], *arguments: object) -> bool:
         """A failure ends its own stream, never the thread."""
         try:
             step(*arguments)

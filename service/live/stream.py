@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 _LATE_SCORE_SECONDS = 3
 # In seconds of audio that cost as much. The shown stream's blocks are not joined, and each is drawn and kept.
 _BLOCK_WORK, _SHOWN_BLOCK_WORK, _START_OR_END_WORK = 0.002, 0.2, 1.0
+_MOST_BRIEFLY_SHOWN_BLOCKS = 10
 _HIGHEST_QUICK_RATE = 48_000
 
 Owner = Callable[[Message | None], None]
@@ -95,7 +96,7 @@ class Stream:
         self.wake()
 
     def waiting_work(self, tuning: Tuning) -> float:
-        """What `feed` and `report` would cost, in seconds of a quick model's audio. Infinite if it is not known."""
+        """What a brief `feed` and `report` would cost, in seconds of a quick model's audio. Infinite if not known."""
         blocks, seconds, ended = self.inbox.peek()
         run, model = self._run, tuning.model
         starts = run is None or run.tuning.model is not model
@@ -103,15 +104,15 @@ class Stream:
         needs_resampler = rate != model.sample_rate and (run is None or starts or rate != run.listener.source_rate)
         if not model.is_quick or self._wanted_engines or needs_resampler or rate > _HIGHEST_QUICK_RATE:
             return math.inf
-        for_each_block = _SHOWN_BLOCK_WORK if self._is_shown else _BLOCK_WORK
-        return seconds + len(blocks) * for_each_block + (starts + ended) * _START_OR_END_WORK
+        shown = min(len(blocks), _MOST_BRIEFLY_SHOWN_BLOCKS) * self._is_shown
+        return seconds + len(blocks) * _BLOCK_WORK + shown * _SHOWN_BLOCK_WORK + (starts + ended) * _START_OR_END_WORK
 
-    def feed(self, tuning: Tuning) -> None:
-        """Give the engines all the audio that waits."""
+    def feed(self, tuning: Tuning, briefly: bool = False) -> None:
+        """Give the engines the audio that waits. `briefly` leaves a long queue of shown blocks to later rounds."""
         run = self._run_for(tuning)
         if not self.is_microphone and run.listener.is_busy():
             return
-        blocks, ended = self.inbox.take()
+        blocks, ended = self.inbox.take(_MOST_BRIEFLY_SHOWN_BLOCKS) if briefly and self._is_shown else self.inbox.take()
         gain = 1.0 if self.id.kind == CLIENT else 10 ** (tuning.gain_db / 20)
         if self._track and not self._is_shown and self.id.kind == CLIENT:
             self._end_track()  # A source that was replaced ends by itself, and its last word is kept.

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -92,6 +93,24 @@ def test_a_backlog_is_worked_off_over_many_turns_of_the_loop(tmp_path):
 
     with running(MODEL, tmp_path) as workbench:
         assert asyncio.run(run(workbench)) <= 2
+
+
+def test_a_long_queue_of_shown_blocks_is_drawn_a_few_in_each_turn(tmp_path):
+    async def run(workbench):
+        mail, drawn, turns = [], [], []
+        workbench.audio.subscribe(lambda stream, block: drawn.append((len(turns), block.position)))
+        inbox = workbench.open_client_stream(mail.append).inbox
+        for position in range(0, 32_000, 160):
+            assert inbox.put(Block(SPEECH[position:][:160], 16000, position))
+        inbox.end()
+        while None not in mail:
+            turns.append(await asyncio.sleep(0))
+        assert [position for _, position in drawn] == list(range(0, 32_000, 160))
+        assert max(Counter(turn for turn, _ in drawn).values()) <= 10
+        return mail[:-1]
+
+    with running(MODEL, tmp_path) as workbench:
+        assert words(asyncio.run(run(workbench))) == EXPECTED[:1]
 
 
 @pytest.mark.parametrize("seed", range(3))
