@@ -6,13 +6,13 @@ All others run on the DSP thread, and the loop never waits for those.
 """
 
 import asyncio
+import contextlib
 import logging
 import math
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
-from functools import partial
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
 
 from frontend_dsp import KwscopeError
 from service.live.hub import running_loop
@@ -29,14 +29,32 @@ _GATHER_SECONDS = 0.003
 _RETRY_SECONDS = 0.001
 
 
+class _Queue:
+    """Streams in the order of their first wake, each once. Every step is atomic, so any thread may add and take."""
+
+    def __init__(self) -> None:
+        self._streams: OrderedDict[Stream, None] = OrderedDict()
+
+    def __bool__(self) -> bool:
+        return bool(self._streams)
+
+    def add(self, stream: Stream) -> None:
+        self._streams[stream] = None
+
+    def take(self) -> Iterator[Stream]:
+        """One at a time, and no more than wait now. Those that are not asked for stay."""
+        with contextlib.suppress(KeyError):
+            for _ in range(len(self._streams)):
+                yield self._streams.popitem(last=False)[0]
+
+
 class Pipeline:
     def __init__(self, tuning: Callable[[], Tuning], on_end: Callable[[Stream, str | None], None]) -> None:
         """`on_end` hears once of each stream that ends, with the reason if it failed."""
         self._tuning = tuning
         self._on_end = on_end
         self._round = threading.Lock()
-        self._for_loop: deque[Stream] = deque()
-        self._for_thread: deque[Stream] = deque()
+        self._for_loop, self._for_thread = _Queue(), _Queue()
         self._due_on: asyncio.AbstractEventLoop | None = None
         """The loop that is about to run a round."""
         self._thread_has_work = threading.Event()
@@ -49,14 +67,14 @@ class Pipeline:
         if not self._tuning().model.is_quick:
             self._give_to_thread(stream)
             return
-        self._for_loop.append(stream)
+        self._for_loop.add(stream)
         if (due_on := self._due_on) and not due_on.is_closed():
             return
         if loop := running_loop():
             self._due_on = loop
             loop.call_soon(self._run_on_loop, loop)
         else:
-            self._give_to_thread(*_drained(self._for_loop))
+            self._give_to_thread(*self._for_loop.take())
 
     def stop(self) -> None:
         self._stopping = True
@@ -64,7 +82,8 @@ class Pipeline:
         self._thread.join(_STOP_SECONDS)
 
     def _give_to_thread(self, *streams: Stream) -> None:
-        self._for_thread.extend(streams)
+        for stream in streams:
+            self._for_thread.add(stream)
         if not self._thread_has_work.is_set():
             self._thread_has_work.set()
 
@@ -87,14 +106,13 @@ class Pipeline:
     def _short_round(self, tuning: Tuning) -> list[Stream]:
         chosen: dict[Stream, None] = {}
         total = 0.0
-        while total < _MOST_ROUND_WORK and (stream := _next(self._for_loop)):
-            if stream in chosen:
-                continue
+        for stream in self._for_loop.take():
             if math.isinf(work := stream.waiting_work(tuning)):
                 self._give_to_thread(stream)
-            else:
-                chosen[stream] = None
-                total += work
+                continue
+            chosen[stream] = None
+            if (total := total + work) >= _MOST_ROUND_WORK:
+                break
         return list(chosen)
 
     def _run(self) -> None:
@@ -104,12 +122,14 @@ class Pipeline:
                 self._thread_has_work.clear()
                 if self._stopping:
                     return
-                # While one round follows another the loop gets no turn, so its streams are taken along.
-                queues = (self._for_thread, self._for_loop) if is_behind else (self._for_thread,)
-                count = self._work(_drained(*queues), self._tuning(), briefly=False)
+                count = self._work(self._long_round(is_behind), self._tuning(), briefly=False)
             is_behind = self._thread_has_work.is_set()
             if count >= _CROWD:
                 time.sleep(_GATHER_SECONDS)
+
+    def _long_round(self, is_behind: bool) -> list[Stream]:
+        """While one such round follows another the loop gets no turn, so its streams are taken along."""
+        return list(dict.fromkeys([*self._for_thread.take(), *(self._for_loop.take() if is_behind else ())]))
 
     def _work(self, streams: list[Stream], tuning: Tuning, *, briefly: bool) -> int:
         """Returns how many streams it served."""
@@ -137,15 +157,3 @@ class Pipeline:
             self._on_end(stream, failure)
         except Exception:
             logger.exception("the end of stream %s could not be told", stream.id.name)
-
-
-def _next(queue: deque[Stream]) -> Stream | None:
-    """Another thread may take the last one at any moment."""
-    try:
-        return queue.popleft()
-    except IndexError:
-        return None
-
-
-def _drained(*queues: deque[Stream]) -> list[Stream]:
-    return list(dict.fromkeys(stream for queue in queues for stream in iter(partial(_next, queue), None)))
