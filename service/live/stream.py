@@ -13,7 +13,7 @@ from service.live.history import History, RecentAudio
 from service.live.hub import Hub, Message
 from service.live.inbox import CAPACITY_SECONDS, Inbox, joined
 from service.live.look_back.tape import Tape
-from service.live.look_back.track import Track
+from service.live.look_back.track import Track, add_printed
 from service.live.near_misses import NearMisses
 from service.live.stream_id import CLIENT, StreamId
 from service.live.stream_view import StreamView
@@ -131,6 +131,8 @@ class Stream:
             announced = self._announce(run, decision)
             if self._track:
                 self._track.decided(decision, run.tuning)
+            elif decision.has_own_clock:
+                add_printed(self._audience.tape, decision)
             if is_shown:
                 self._view.show_scores(decision)
                 run.near_misses.follow(decision, announced, run.tuning.detector)

@@ -23,8 +23,10 @@ from service.measure.replay.recording import open_run
 from service.measure.replay.run_format import side_path
 from service.models.keyword_model import Scores
 from tests.rigs import tone_model
+from tests.rigs.board import pty
 from tests.rigs.command import kwscope
 from tests.rigs.server import DEMO, wait_until
+from tests.rigs.stock import LOGS
 from tests.rigs.troubled_run import RATE, Microphone, Scene
 from tests.rigs.workbench import connect, put, running
 
@@ -191,6 +193,17 @@ def test_what_firmware_prints_lies_beside_the_audio_and_a_word_that_it_never_pri
         _, board = replay(save(workbench), "--marks", marks)["models"]
     assert plain(board["detections"]) == [("yes", 0.9, 2)]
     assert [(miss["label"], miss["cause"]) for miss in board["misses"]] == [("stop", "board_missed")]
+
+
+def test_the_prints_of_a_connected_board_reach_the_tape(tmp_path):
+    with running(load_model(), tmp_path) as workbench, pty() as far_end:
+        connect(workbench, far_end.port, "both", as_source=False)
+        (microphone := Microphone(workbench)).send(SPEECH, 0, 0.5)
+        far_end.write(LOGS["gap9"].text.encode())
+        wait_until(lambda: len(workbench.history.messages()) == len(LOGS["gap9"].words))
+        microphone.end()
+        _, board = replay(save(workbench))["models"]
+    assert [one["label"] for one in board["detections"]] == LOGS["gap9"].words
 
 
 def test_the_tape_stays_within_its_bytes_whatever_it_is_given():
