@@ -39,14 +39,14 @@ def print_remedies(remedies: dict[str, Any] | None) -> None:
     if not remedies:
         return
     board = remedies["change_board"]
-    say("\nRemedy 1: change the board. Build it with the MfccConfig.json of --write-remedies.")
+    say("\nRemedy 1: change the board. Build it with the MfccConfig.json that --write-remedies writes.")
     for title, steps in (("In C", board["set_in_c"]), ("The GAP SDK cannot express", board["not_reproducible"])):
         if steps:
             say(f"  {title}:")
         for step in steps:
             say(f"    - {step}")
     say(f"  {board['message']}")
-    say(f"Remedy 2: retrain on the board's features, the {TRAINING_FILE} of --write-remedies.")
+    say(f"Remedy 2: retrain on the board's features, the {TRAINING_FILE} that --write-remedies writes.")
     say("  Give it to 'kwscope train --config', or to 'kwscope config export --python' for your own training.")
     say(f"  {remedies['retrain']['message']}")
 

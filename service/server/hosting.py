@@ -27,6 +27,8 @@ from service.server.messages import LimitedWebSocket, MessageLimits
 
 BACKLOG = 512
 _MOST_OPEN_FILES = 4096
+# At Python's own, hundreds of streams that start together bring a full collection, which holds the loop for 80 ms.
+_GC_THRESHOLDS = 20_000, 20, 100
 _GRACE_SECONDS = 0.5
 _START_POLL_SECONDS = 0.005
 _SIGNAL_POLL_SECONDS = 0.1
@@ -164,6 +166,7 @@ def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None], companio
     logging.getLogger("uvicorn.error").addFilter(_is_our_fault)
     # The threads of slow handlers inherit `daemon` from this one; otherwise the exit would wait for them.
     thread = threading.Thread(target=serve, name="server", daemon=True)
+    gc.set_threshold(*_GC_THRESHOLDS)
     gc.freeze()  # Spares each collection, and the exit, every library's objects.
     thread.start()
     while thread.is_alive() and not server.started:
