@@ -91,8 +91,13 @@ def collect(browser: Browser, folder: Path) -> bytes:
         serve("--board", "virtual", "--data", folder / "my-data") as server,
         opened(browser, f"{server.url}/#/collect", 860) as page,
     ):
+        # A script made these clips and their labels.
+        for label in {sample["label"] for sample in server.http.get("/api/samples").json()["samples"]}:
+            change = {"action": "relabel", "where": {"label": label}, "label": label, "labelled_by": "model"}
+            server.http.post("/api/samples/actions", json=change).raise_for_status()
+        page.reload()
         page.get_by_label("Words, with commas").fill("yes, no, stop, go")
-        page.get_by_label("Speaker", exact=True).fill("Ana")
+        page.get_by_label("Speaker", exact=True).fill("speaker5")
         labels(page).first.click()
         expect(panel(page, "Sample").locator("canvas").first).to_be_visible()
         page.wait_for_load_state("networkidle")
