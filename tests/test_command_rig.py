@@ -18,7 +18,7 @@ from tests.rigs.server import DEMO
 @pytest.fixture
 def run_as_command(monkeypatch):
     def run(work, **options):
-        monkeypatch.setattr("service.cli.main.app", lambda *arguments, **names: work())
+        monkeypatch.setattr("service.cli.main._needed_for", lambda first_word: lambda *arguments, **names: work())
         return kwscope(**options)
 
     return run

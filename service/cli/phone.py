@@ -21,7 +21,10 @@ def invite_phone(access: "PhoneAccess") -> None:
         tell("This console cannot draw the QR code; click Phone on the dashboard for it.")
     else:
         # The blocks are the light squares, so a light theme would give the code's negative.
-        Console().out(drawing.getvalue().rstrip("\n"), style="bright_white on black", highlight=False)
+        console = Console()
+        for row in drawing.getvalue().splitlines():
+            console.out(row, style="bright_white on black", highlight=False, end="")
+            console.line()
     if access.invitation.authority:
         tell("The phone will warn of the certificate, which this computer made itself; go on to the page.")
     if others := access.invitation.other_addresses:

@@ -17,6 +17,8 @@ from service.models.spec import DetectorSettings
 # A keyword may fire again only once its score has dropped below this share of its threshold.
 RELEASE_SHARE = 0.5
 _SPARE_ROWS = 32
+# Beside a Python number, numpy 1 computes in float64, and would round otherwise than the firmware.
+_ONE = np.float32(1)
 # More than float32 can add to an average.
 _ROUNDING = 1e-4
 
@@ -147,12 +149,13 @@ class Detector:
         """Doubt between "no" and "go" is no doubt that a keyword was said, which is what the threshold guards."""
         keywords = mean[self._keywords].tolist()
         leading = max(keywords)
-        mean[self._keywords[keywords.index(leading)]] = min(1, leading + self._pooling * (sum(keywords) - leading))
+        pooled = np.float32(leading) + self._pooling * np.float32(sum(keywords) - leading)
+        mean[self._keywords[keywords.index(leading)]] = min(1, pooled)
 
     def _raise_sure_scores(self, mean: Float32, latest: Float32) -> None:
         """The short average counts once its distance from 1 is magnified, so that one threshold serves both."""
         short = np.add.reduce(latest)
-        sure = 1 - (1 - short[best := short.argmax()] / len(latest)) / self._quick_doubt
+        sure = _ONE - (_ONE - short[best := short.argmax()] / np.float32(len(latest))) / self._quick_doubt
         mean[best] = max(mean[best], min(sure, 1))
 
     def _decide(self, scores: list[float], position: int) -> int | None:

@@ -136,6 +136,10 @@ class ConnectionLimits:
         except TimeoutError:
             if not deadline.expired():
                 raise
+        except asyncio.CancelledError:
+            # The server is stopping. uvicorn would answer 500, as if the request had failed.
+            current_connection.get().transport.abort()
+            raise
 
 
 class Lingering:

@@ -30,6 +30,7 @@ _MOST_OPEN_FILES = 4096
 # At Python's own, hundreds of streams that start together bring a full collection, which holds the loop for 80 ms.
 _GC_THRESHOLDS = 20_000, 20, 100
 _GRACE_SECONDS = 0.5
+_LONGEST_STOP_SECONDS = 5.0
 _START_POLL_SECONDS = 0.005
 _SIGNAL_POLL_SECONDS = 0.1
 _WINDOWS_ADDRESS_IN_USE = 10048
@@ -173,8 +174,9 @@ def run(app: FastAPI, endpoint: Endpoint, on_ready: Callable[[], None], companio
         thread.join(_START_POLL_SECONDS)
     if server.started:
         on_ready()
-    while thread.is_alive():
+    while thread.is_alive() and not server.should_exit:
         thread.join(_SIGNAL_POLL_SECONDS)  # On Windows no signal interrupts a wait.
+    thread.join(_LONGEST_STOP_SECONDS)  # Some releases of anyio wait for a handler's thread, even once cancelled.
     gc.freeze()
     if failures:
         raise failures[0]

@@ -170,8 +170,10 @@ def test_a_phrase_is_recorded_through_a_board(tmp_path, baud):
         def take_with_phrase():
             path = f"/api/takes/{server.http.post('/api/takes', json={'kind': 'phrase'}).json()['id']}"
             wait_until(lambda: server.http.get(path).json()["state"] != "recording", 60)
-            return server.http.get(path).json()["cuts"] and path
+            if not server.http.get(path).json()["cuts"]:
+                return None
+            [sample] = server.http.post(f"{path}/keep", json={"label": PHRASE}).json()
+            # The room plays on, so a take may begin in a pause within the phrase, and hear only its end.
+            return sample["seconds"] == pytest.approx(1.45 + 0.7, abs=0.15) and sample
 
-        path = wait_until(take_with_phrase, 120)
-        [sample] = server.http.post(f"{path}/keep", json={"label": PHRASE}).json()
-        assert sample["source"] == "board" and sample["seconds"] == pytest.approx(1.45 + 0.7, abs=0.15)
+        assert wait_until(take_with_phrase, 120)["source"] == "board"
