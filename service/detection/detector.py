@@ -150,7 +150,7 @@ class Detector:
         keywords = mean[self._keywords].tolist()
         leading = max(keywords)
         pooled = np.float32(leading) + self._pooling * np.float32(sum(keywords) - leading)
-        mean[self._keywords[keywords.index(leading)]] = min(1, pooled)
+        mean[self._keywords[keywords.index(leading)]] = min(_ONE, pooled)
 
     def _raise_sure_scores(self, mean: Float32, latest: Float32) -> None:
         """The short average counts once its distance from 1 is magnified, so that one threshold serves both."""
