@@ -62,7 +62,9 @@ def build(work: Path) -> dict[str, str]:
     require(top_level == PACKAGES, f"the wheel installs {sorted(top_level)}; data belongs inside the packages")
     require(not missing, f"the wheel lacks {missing}")
     require(not untyped, f"the wheel has no py.typed in {untyped}")
-    return {"wheel": wheel.as_uri(), "sdist": sdist.as_uri(), "git": f"git+{ROOT.as_uri()}"}
+    # Beside an extra, older releases of pip refuse a git URL that has no host.
+    repository = ROOT.as_uri().replace("///", "//localhost/", 1)
+    return {"wheel": wheel.as_uri(), "sdist": sdist.as_uri(), "git": f"git+{repository}"}
 
 
 def check_dashboard(address: str) -> None:
