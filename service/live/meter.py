@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from service.audio.levels import CLIP_LEVEL
+from service.audio.levels import CLIP_LEVEL, FLOOR_DB
 from service.live.room import RoomMeter
 from service.sources.source import Block
 
@@ -20,7 +20,6 @@ _QUIET_PEAK_DB = -42
 _DC_LIMIT = 0.03
 _RATE_SECONDS = 10
 _RATE_TOLERANCE = 0.06
-_FLOOR_DB = -100.0
 
 
 @dataclass(frozen=True)
@@ -116,4 +115,4 @@ class Meter:
 
 
 def _decibels(amplitude: float) -> float:
-    return round(max(_FLOOR_DB, 20 * math.log10(max(amplitude, 1e-12))), 1)
+    return round(max(FLOOR_DB, 20 * math.log10(max(amplitude, 1e-12))), 1)

@@ -12,6 +12,7 @@ from service.locations import SHIPPED_MODELS
 from service.models.formats import LOADERS, open_model_file
 from service.models.keyword_model import KeywordModel
 from service.models.open_wake_word import SHARED_GRAPHS
+from service.wording import as_text
 
 logger = logging.getLogger(__name__)
 Stamp = tuple[tuple[int, int, int], ...]
@@ -44,7 +45,7 @@ class ModelFile:
         try:
             self.open()
         except KwscopeError as error:
-            return _as_text(str(error))
+            return as_text(str(error))
         return None
 
     def stamp(self) -> Stamp:
@@ -113,7 +114,7 @@ class ModelChoices:
         for folder in self._folders:
             with contextlib.suppress(ModelError):  # It has gone, or is not made yet.
                 paths += model_files(folder)
-        return {_as_text(path.name): _file(path, self._provider) for path in paths if path.name != self._first.name}
+        return {as_text(path.name): _file(path, self._provider) for path in paths if path.name != self._first.name}
 
     def _problem(self, file: ModelFile) -> str | None:
         stamp = file.stamp()
@@ -139,12 +140,8 @@ def first_usable(folder: Path) -> Path:
 
 def _file(path: Path, provider: str | None) -> ModelFile:
     def load(path: Path) -> KeywordModel:
-        if _as_text(path.name) != path.name:
-            raise ModelError(f"the name of {_as_text(path.name)} is not UTF-8; rename it")
+        if as_text(path.name) != path.name:
+            raise ModelError(f"the name of {as_text(path.name)} is not UTF-8; rename it")
         return open_model_file(path, provider)
 
     return ModelFile(path, load)
-
-
-def _as_text(text: str) -> str:
-    return text.encode(errors="replace").decode()

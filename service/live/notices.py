@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from service.wording import as_text
+
 Topic = Literal["source", "model", "model_file", "gain", "thresholds", "board", "engine", "settings"]
 
 
@@ -25,8 +27,7 @@ class Notices:
         return [Notice(topic=topic, message=message) for topic, message in self._messages.items()]
 
     def post(self, topic: Topic, message: str) -> None:
-        # A path may hold bytes that are no text, which JSON cannot carry.
-        message = message.encode(errors="replace").decode()
+        message = as_text(message)
         if self._messages.get(topic) != message:
             self._messages[topic] = message
             self._tell(f"warning: {message}")

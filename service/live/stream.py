@@ -129,10 +129,10 @@ class Stream:
         is_shown = self._is_shown
         for decision in run.listener.decide(smooth=is_shown or self._track is not None):
             announced = self._announce(run, decision)
-            if self._track:
-                self._track.decided(decision, run.tuning)
-            elif decision.has_own_clock:
+            if decision.has_own_clock:
                 add_printed(self._audience.tape, decision)
+            elif self._track:
+                self._track.decided(decision, run.tuning)
             if is_shown:
                 self._view.show_scores(decision)
                 run.near_misses.follow(decision, announced, run.tuning.detector)

@@ -27,6 +27,7 @@ from service.server.bodies import BodyLimits
 from service.server.guard import Guard
 from service.server.late_routes import LateRoutes
 from service.server.limits import UPLOADS_AT_WORK
+from service.wording import as_text
 
 _DESCRIPTION = """Two websockets go with these routes.
 
@@ -114,5 +115,4 @@ async def _explain(_request: Request, error: Exception) -> JSONResponse:
             507 if isinstance(error, StorageError) else 404 if isinstance(error, NotFound) else 400,
             str(error),
         )
-    # JSON may carry lone surrogates, which UTF-8 cannot.
-    return JSONResponse({"detail": message.encode(errors="replace").decode()}, status)
+    return JSONResponse({"detail": as_text(message)}, status)

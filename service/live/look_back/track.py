@@ -64,9 +64,6 @@ class Track:
             tape.add_record(Clipped(position=position, length=round(length * tape.rate), seconds=seconds).line())
 
     def decided(self, decision: Decision, tuning: Tuning) -> None:
-        if decision.has_own_clock:
-            add_printed(self._tape, decision)
-            return
         if not self._offsets:
             return
         tape, spec, engine = self._tape, tuning.model.spec, decision.engine

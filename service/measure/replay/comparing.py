@@ -20,7 +20,7 @@ from service.measure.replay.trials import Trial
 from service.models.formats import open_model_file
 from service.models.keyword_model import KeywordModel
 from service.models.labels import label_key
-from service.wording import counted
+from service.wording import as_text, counted
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ def compare(audio: Path, marks: Path | None, default: KeywordModel, wish: Wish, 
         read_marks(marks)  # Refused before the long work.
     recording = open_recording(_unheeded, audio, str(audio), scratch)
     named = _by_name(wish.models)
-    find = functools.cache(lambda name: named.get(name) or _model_near(audio, name))
-    replay = Replay(recording, functools.partial(trials.score, _unheeded), find, default)
+    score = functools.partial(trials.score, _unheeded)
+    replay = Replay(recording, score, lambda name: named.get(name) or _model_near(audio, name), default)
     if not (marks or recording.original) and marks_path(audio).is_file():
         marks = marks_path(audio)
     if marks:
@@ -111,7 +111,7 @@ def _by_name(models: Sequence[KeywordModel]) -> dict[str, KeywordModel]:
     """Two files may have one name."""
     seen, named = Counter[str](), {}
     for model in models:
-        seen[name := model.name.encode(errors="replace").decode()] += 1
+        seen[name := as_text(model.name)] += 1
         named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = model
     return named
 

@@ -15,9 +15,9 @@ from service.measure.replay.words import Word, Words, below_usual_db
 from service.models.labels import is_keyword, label_key
 
 # A score rises once most of its word is in the window.
-_WORD_BEFORE_RISE = 0.75
+_WORD_BEFORE_RISE_CLIPS = 0.75
 _WORD_AFTER_RISE_SECONDS = 0.1
-_WORD_REACH_SECONDS = 0.4
+_WORD_REACH_CLIPS = 0.4
 _REMEMBERED_SECONDS = 60
 _FAINTEST_DB = 60
 
@@ -101,7 +101,7 @@ class Findings:
     def _next_alike(self, place: int) -> float:
         """When the same word's next saying ends. Scores from then on are that one's."""
         label = self._said[place].label
-        return next((word.word_end for word in self._said[place + 1 :][:5] if word.label == label), float("inf"))
+        return next((word.word_end for word in self._said[place + 1 : place + 6] if word.label == label), float("inf"))
 
     def _fired(self, rise: Rise) -> Finding:
         detection, word = rise.detection, self._word_of(rise)
@@ -174,8 +174,8 @@ class Findings:
     def _word_of(self, rise: Rise) -> Word:
         part = self._heard.part_at(rise.start)
         clip = part.conditions.model.clip_seconds if part else 1
-        start, stop = rise.start - _WORD_BEFORE_RISE * clip, rise.start + _WORD_AFTER_RISE_SECONDS
-        return self._words.loudest(start, stop, _WORD_REACH_SECONDS * clip)
+        start, stop = rise.start - _WORD_BEFORE_RISE_CLIPS * clip, rise.start + _WORD_AFTER_RISE_SECONDS
+        return self._words.loudest(start, stop, _WORD_REACH_CLIPS * clip)
 
     def _rise_between(self, label: str, start: float, stop: float) -> Rise:
         """Its peak stays below 0 where there are no scores."""

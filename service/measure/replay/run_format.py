@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from service.models.keyword_model import KeywordModel
 from service.models.spec import MAX_LABELS, DetectorSettings
+from service.wording import as_text
 
 FORMAT_VERSION = 1
 SIDE_SUFFIX = ".run.jsonl"
@@ -49,7 +50,7 @@ class ModelFacts(_Record):
     def of(cls, model: KeywordModel) -> "ModelFacts":
         spec = model.spec
         return cls(
-            name=model.name.encode(errors="replace").decode(),
+            name=as_text(model.name),
             digest=model.digest,
             labels=spec.labels,
             clip_seconds=spec.clip_samples / spec.sample_rate,

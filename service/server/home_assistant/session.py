@@ -24,6 +24,7 @@ from service.server.home_assistant.audio import Chunk
 from service.server.home_assistant.client_stream import ClientStream
 from service.server.home_assistant.reading import EventReader, Fields, Head, Refusal
 from service.server.limits import AUDIO_STREAMS
+from service.wording import as_text
 
 logger = logging.getLogger(__name__)
 _MOST_WARNINGS = 20
@@ -91,7 +92,7 @@ class Session:
         if missing := [name for key, name in self._names.items() if key not in known]:
             words = ", ".join(model.spec.keywords)
             text = f"{model.name} has no word {missing[0][:80]!r}; ask for one of {words}, or run another model"
-            text = _as_text(text)
+            text = as_text(text)
             _warn_once(text)
             self._send(Error(text, "unknown-name"))
 
@@ -172,16 +173,11 @@ def _info(model: KeywordModel) -> Info:
         )
         for word in model.spec.keywords
     ]
-    description = _as_text(f"The keywords of {model.name}")
+    description = as_text(f"The keywords of {model.name}")
     program = WakeProgram(
         name="kwscope", description=description, attribution=maker, installed=True, version=__version__, models=words
     )
     return Info(wake=[program])
-
-
-def _as_text(text: str) -> str:
-    """A model's file may have a name that UTF-8 cannot carry."""
-    return text.encode(errors="replace").decode()
 
 
 def _spoken(name: str) -> str:
