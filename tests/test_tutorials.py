@@ -23,8 +23,10 @@ from tests.rigs.teaching import LESSON_SECONDS, after_lessons, said_in_turns, up
 
 TUTORIALS = ROOT / "docs" / "tutorials"
 PHRASE = "hey robot"
+# A measurement that happens to be whole may be printed without its point, so it is known by its unit too.
+MEASURED_IN = r"%| (?:dB|kB|s|h|million|an hour)\b"
 # Measurements and ports. Counts and settings, such as "192 samples", must be as shown.
-VARYING = r"\d+\.\d+|\d+(?=%| dB| kB)|\d{5,}|(?<=:)\d+"
+VARYING = rf"\d+\.\d+|\d+(?={MEASURED_IN})|\d{{5,}}|(?<=:)\d+"
 
 
 @dataclass
@@ -167,6 +169,13 @@ def test_every_tutorial_is_followed():
 )
 def test_only_measurements_may_differ_from_the_page(shown, expected):
     assert shows("Mismatch:  14 dB\n192 samples late\nchanges 1.9%\n", shown) == expected
+
+
+@pytest.mark.parametrize("measured", ["0", "1", "1.5", "12"])
+@pytest.mark.parametrize("unit", ["%", " dB", " kB", " s", " h", " million", " an hour"])
+def test_a_measurement_may_be_whole(measured, unit):
+    assert shows(f"hey robot  10  {measured}{unit}\n", f"hey robot  10  0.9{unit}\n")
+    assert not shows(f"hey robot  9  {measured}{unit}\n", f"hey robot  10  0.9{unit}\n")
 
 
 @pytest.mark.parametrize(
