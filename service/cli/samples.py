@@ -14,7 +14,7 @@ from service.cli import samples_record
 from service.cli.options import DataOption, JsonFlag, ModelOption, SplitName, finite, open_model
 from service.cli.samples_options import describe, open_store
 from service.cli.terminal import print_json, print_table, say, tell, warn
-from service.wording import counted
+from service.wording import as_text, counted
 
 if TYPE_CHECKING:
     from service.models.keyword_model import KeywordModel
@@ -128,7 +128,7 @@ def import_(
     """Import clips in the layout of Speech Commands or of Edge Impulse."""
     from service.samples.importing import ImportOptions, import_samples
 
-    options = ImportOptions(label, speaker, suggest or watch, device.encode(errors="replace").decode(), label_level)
+    options = ImportOptions(label, speaker, suggest or watch, as_text(device), label_level)
     spotter, store = open_model(model), open_store(data, must_write=True)
     if watch:
         with contextlib.suppress(KeyboardInterrupt):

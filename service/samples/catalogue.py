@@ -16,6 +16,7 @@ from service.samples import layout, missing
 from service.samples.names import ANONYMOUS, name_key, number_in, speaker_in
 from service.samples.quality import Measures
 from service.samples.sample import LONG_LABELS, Flag, Opinion, Sample, Selection
+from service.wording import as_text
 
 Columns = dict[str, Any]
 _FLAGS = f"(flags | duplicate * {Flag.duplicate.value})"
@@ -213,7 +214,7 @@ def _condition(selection: Selection) -> tuple[str, list[Any]]:
         "deleted": None if selection.missing else selection.deleted,
         "label_key": selection.label and name_key(selection.label),
         "speaker_key": selection.speaker and name_key(selection.speaker),
-        "device": selection.device and selection.device.encode(errors="replace").decode(),
+        "device": selection.device and as_text(selection.device),
         "split": selection.split,
         "labelled_by": selection.labelled_by,
     }

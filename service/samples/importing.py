@@ -20,7 +20,7 @@ from service.samples.matching import MatchedFacts
 from service.samples.placement import Placement
 from service.samples.sample import NewSample
 from service.samples.store import SampleStore
-from service.wording import counted
+from service.wording import as_text, counted
 
 __all__ = ["ImportOptions", "ImportReport", "check_outside", "import_samples", "read_lone_file"]
 
@@ -103,7 +103,7 @@ class _Import:
                 new, said = self._read(path, placement)
             except KwscopeError as error:
                 reason = str(error).removeprefix(f"{path}: ").replace(f"{path} ", "it ", 1)
-                report.refused.append(_printable(f"{path}: {reason}"))
+                report.refused.append(as_text(f"{path}: {reason}"))
                 continue
             if self._is_repeat(said) or self._is_there(new, newest):
                 continue
@@ -173,7 +173,7 @@ class _Import:
             raise DatasetError(f"none of the {len(self._paths)} files can be imported; the first: {report.refused[0]}")
         warnings = [*self._label_warnings(), *self._manifests.warnings(), *report.warnings]
         more = [f"there are {len(warnings) - _MOST_WARNINGS} more warnings"] * (len(warnings) > _MOST_WARNINGS)
-        report.warnings = [*map(_printable, warnings[:_MOST_WARNINGS]), *more]
+        report.warnings = [*map(as_text, warnings[:_MOST_WARNINGS]), *more]
         return report
 
     def _label_warnings(self) -> Iterator[str]:
@@ -199,7 +199,3 @@ def _audio_paths(readers: archive.Readers) -> list[PurePosixPath]:
     if any(path.name == "features.npz" for path in readers):
         raise DatasetError("this export holds features and no audio; export the samples again, and import that")
     raise DatasetError("there are no audio files to import; expected <label>/<clip>.wav or <label>.<name>.wav")
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="replace").decode()

@@ -11,6 +11,7 @@ from service.samples.names import ANONYMOUS, name_key, number_in, path_name, por
 from service.samples.placement import Place, split_named
 from service.samples.sample import MAX_SAMPLE_SECONDS, Flag, Labeller, NewSample, Opinion, Origin
 from service.samples.store import decode
+from service.wording import as_text
 
 _LABELLERS: dict[str, Labeller] = {"": "person", "person": "person", "human": "person", "model": "model"}
 _MOST_LETTERS = 1000
@@ -103,4 +104,4 @@ def _is_as_stated(label: str, said: Facts) -> bool:
 
 def _text(cell: str) -> str:
     """JSON may carry lone surrogates, which the catalogue cannot."""
-    return cell[:_MOST_LETTERS].encode(errors="replace").decode()
+    return as_text(cell[:_MOST_LETTERS])

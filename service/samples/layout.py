@@ -5,6 +5,7 @@ from pathlib import Path
 
 from service.output_files import patiently, written_draft
 from service.samples.sample import TALK
+from service.wording import as_text
 
 SAMPLES = "samples"
 # These lie beside `samples`, where no dataset loader takes their files for clips.
@@ -37,7 +38,7 @@ def labels_in(parent: Path) -> list[str]:
 
 def is_listed(name: str) -> bool:
     """Not hidden, and not bytes that are no text."""
-    return not name.startswith(".") and name == name.encode(errors="replace").decode()
+    return not name.startswith(".") and name == as_text(name)
 
 
 def all_folders(root: Path) -> list[str]:
