@@ -1,5 +1,6 @@
 """The Replay page on a run with four troubled words: reasons, what-if lanes, marks and the timeline."""
 
+import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +10,14 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from service.locations import SHIPPED_MODEL
 from tests.rigs.browser import REFUSED, UNREACHABLE, visit
+from tests.rigs.command import kwscope
 from tests.rigs.server import DEMO, DEMO_WORDS, serve, wait_until
 from tests.rigs.troubled_run import troubled_run
 from tests.web.dashboard import button, connected, drop, faint_texts, panel, scrolls_sideways, slider
 
+OTHER_MODEL = SHIPPED_MODEL.with_name("commands-v1.onnx")
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -102,7 +106,7 @@ def test_each_troubled_word_has_its_reason_a_lower_threshold_catches_one_and_a_m
         slider(page, "What-if threshold").fill(threshold)
     expect(page.locator(".lane-name")).to_have_text([re.compile("as it ran"), re.compile(r"threshold 0\.5$")])
     expect(page.locator(".lane").last).to_contain_text("4 of 7 caught")
-    expect(rows(page, "Differences")).to_have_text([re.compile(r"B\+ gainedyes")])
+    expect(rows(page, "Differences")).to_have_text([re.compile(r"Bgainedyes")])
     rows(page, "Differences").click()
     expect(why.locator("h3")).to_have_text("Detection “yes”")
 
@@ -140,6 +144,30 @@ def test_a_remedy_is_tried_as_a_lane_which_outlasts_a_reload_and_fits_every_scre
     assert not scrolls_sideways(page)
     button(page, "Remove this lane").first.click()
     expect(rows(page, "Differences")).to_have_text([re.compile("B.*lostno")])
+
+
+def test_a_gain_a_boards_arithmetic_and_a_second_model_each_give_the_lane_that_the_command_gives(page, run):
+    def fired(lane):
+        return [(one["label"], one["time"], one["peak"]) for one in lane["findings"] if one["kind"] == "detection"]
+
+    def check_last_lane(name, *flags):
+        expect(page.locator(".lane-name").last).to_contain_text(name, timeout=60_000)
+        first, *_, last = module_value(page, "session", "session.replay.lanes")
+        expected = json.loads(kwscope("replay", run.path, *flags, "--json").stdout)["models"][-1]
+        assert fired(last) == fired(expected) != fired(first)
+        button(page, "New lane").click()
+
+    slider(page, "What-if gain").fill("20")
+    check_last_lane("gain +20 dB", "--gain", 20)
+    expect(rows(page, "Differences")).to_have_text([re.compile("B.*gainedyes")])
+    panel(page, "What if").get_by_label("Arithmetic").select_option("fix16")
+    check_last_lane("in fix16", "--arithmetic", "fix16")
+    panel(page, "What if").get_by_label("Model").select_option(OTHER_MODEL.name)
+    check_last_lane(OTHER_MODEL.name, "--model", OTHER_MODEL)
+
+    for width in (1440, 1280, 1152, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert rows(page, "Differences").first.locator("bdi").evaluate("word => word.scrollWidth <= word.clientWidth")
 
 
 def test_the_timeline_zooms_scrolls_and_plays_the_selection_only(page):

@@ -18,9 +18,9 @@ export function differencesCard() {
   function row({ lane, change, label, time, peak }) {
     return [
       h("span.letter", {}, laneLetter(session.replay.lanes.indexOf(lane))),
-      h(change === "gained" ? "span.badge.good" : "span.badge.bad", {}, change === "gained" ? "+ gained" : "− lost"),
+      h(change === "gained" ? "span.badge.good" : "span.badge.bad", {}, change),
       h("bdi.name", { title: label }, label),
-      h("span.value", {}, percent(peak)),
+      h("span.value.spare", {}, percent(peak)),
       h("time.value", {}, clockTime(time)),
     ];
   }

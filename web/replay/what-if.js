@@ -55,7 +55,7 @@ export function whatIfCard() {
     setText(thresholdName, new Set(values).size > 1 ? "Threshold (mean)" : "Threshold");
     gain.show(trial.gain_db);
     model.show("As it ran", [...new Set([...models, trial.model].filter(Boolean))], trial.model);
-    arithmetic.show("The host's", arithmetics, trial.arithmetic);
+    arithmetic.show("Host's", arithmetics, trial.arithmetic);
     arithmetic.select.disabled = !arithmetics.length;
     another.hidden = !lane;
     setText(subject, lane ? `Changes lane ${laneLetter(lanes.indexOf(lane))}` : "A change adds a lane");
