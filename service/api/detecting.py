@@ -104,11 +104,11 @@ def detect(
 
 
 def detect_in_file(
-    path: AnyPath, model: AnyModel, threshold: float | None, pcm: BarePcm | None = None
+    path: AnyPath, model: AnyModel, threshold: float | None, pcm: BarePcm | None = None, max_wait_ms: int | None = None
 ) -> Iterator[Detection]:
     """`detect`, giving each detection as soon as the file has been read that far."""
     model = as_model(model)
-    settings = _settings(model, threshold)
+    settings = _settings(model, threshold).waiting_at_most(max_wait_ms)
     with AudioFile(as_path(path, "audio"), pcm=pcm) as file, progress_bar("Listening", file.length) as advance:
 
         def blocks() -> Iterator[Float32]:

@@ -9,6 +9,7 @@ from service.cli.options import (
     ConfigOption,
     JsonFlag,
     LabelsOption,
+    MaxWaitOption,
     ModelOption,
     ProviderOption,
     ThresholdOption,
@@ -24,6 +25,7 @@ def detect(
     labels: LabelsOption = None,
     provider: ProviderOption = None,
     threshold: ThresholdOption = None,
+    max_wait: MaxWaitOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the keywords in an audio file, as the live detector would hear them."""
@@ -31,7 +33,7 @@ def detect(
 
     spotter = open_model(model, config, labels, provider)
     found = False
-    for detection in detect_in_file(audio, spotter, threshold):
+    for detection in detect_in_file(audio, spotter, threshold, max_wait_ms=max_wait):
         found = True
         if as_json:
             print_json(detection.to_json())

@@ -17,6 +17,7 @@ from service.cli.options import (
     ConfigOption,
     JsonFlag,
     LabelsOption,
+    MaxWaitOption,
     ModelOption,
     ProviderOption,
     ThresholdOption,
@@ -42,6 +43,7 @@ def listen(
     labels: LabelsOption = None,
     provider: ProviderOption = None,
     threshold: ThresholdOption = None,
+    max_wait: MaxWaitOption = None,
     gain: Annotated[float, typer.Option(min=-40, max=40, callback=finite, help="On the source, in dB.")] = 0,
     loop: LoopFlag = False,
     as_json: JsonFlag = False,
@@ -52,7 +54,7 @@ def listen(
     try:
         from service.live.listening import listening
 
-        request = start_request(source, board, engine, gain=gain, threshold=threshold, loop=loop)
+        request = start_request(source, board, engine, gain=gain, threshold=threshold, max_wait=max_wait, loop=loop)
         with listening(open_model(model, config, labels, provider), request) as happenings:
             _print_all(happenings, as_json)
     except KeyboardInterrupt:

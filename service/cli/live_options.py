@@ -31,6 +31,7 @@ def start_request(
     *,
     gain: float | None,
     threshold: float | None,
+    max_wait: int | None,
     loop: bool,
     keep_model: bool = False,
 ) -> "StartRequest":
@@ -46,5 +47,6 @@ def start_request(
         engine=engine.value if engine else None,
         gain_db=gain,
         threshold=threshold,
+        max_wait_ms=max_wait,
         keep_model=keep_model,
     )

@@ -70,6 +70,17 @@ ThresholdOption = Annotated[
         show_default="the model's",
     ),
 ]
+MaxWaitOption = Annotated[
+    int | None,
+    typer.Option(
+        "--max-wait",
+        metavar="MS",
+        min=0,
+        max=60_000,
+        help="Shorten the waits between detections to this.",
+        show_default="the model's",
+    ),
+]
 AsBoardFlag = Annotated[bool, typer.Option("--as-board", help="Compute in the board's arithmetic, the config's dtype.")]
 
 

@@ -10,6 +10,7 @@ from service.cli.options import (
     ConfigOption,
     JsonFlag,
     LabelsOption,
+    MaxWaitOption,
     ProviderOption,
     ThresholdOption,
     finite,
@@ -34,6 +35,7 @@ def replay(
         ),
     ] = None,
     threshold: ThresholdOption = None,
+    max_wait: MaxWaitOption = None,
     gain: Annotated[float, typer.Option(min=-40, max=40, callback=finite, help="In dB, on top of a run's own.")] = 0,
     arithmetic: Annotated[
         str | None, typer.Option(help="Also decide with the front end in a board's: float16, fix16, kws_fixed, ...")
@@ -58,7 +60,7 @@ def replay(
     withdraw_report(report)
     models = [open_model(path, config, labels, provider) for path in paths]
     default = models[0] if models else open_model(None, config, labels, provider)
-    wish = Wish(models, threshold, gain, arithmetic, as_run)
+    wish = Wish(models, threshold, gain, arithmetic, as_run, max_wait)
     with scratch_folder() as scratch, progress_bar("Replaying", None):
         comparison = compare(audio_of(audio), marks, default, wish, scratch)
         if report:

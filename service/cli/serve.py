@@ -19,6 +19,7 @@ from service.cli.options import (
     ConfigOption,
     DataOption,
     LabelsOption,
+    MaxWaitOption,
     ProviderOption,
     ThresholdOption,
     finite,
@@ -55,6 +56,7 @@ def serve(
     labels: LabelsOption = None,
     provider: ProviderOption = None,
     threshold: ThresholdOption = None,
+    max_wait: MaxWaitOption = None,
     gain: Annotated[
         float | None,
         typer.Option(
@@ -102,7 +104,9 @@ def serve(
         raise KwscopeError("--record-limit is the size at which a recording stops; add --record")
     first_path, folder = model_and_folder(model)
     keep_model = model is not None and first_path == model
-    request = start_request(source, board, engine, gain=gain, threshold=threshold, loop=loop, keep_model=keep_model)
+    request = start_request(
+        source, board, engine, gain=gain, threshold=threshold, max_wait=max_wait, loop=loop, keep_model=keep_model
+    )
     choice = request.board or board.choice(default="virtual")
     first_model = open_model(first_path, config, labels, provider)
     access = wyoming_port = None

@@ -36,6 +36,7 @@ class StartRequest:
     engine: EngineChoice | None = None
     gain_db: float | None = None
     threshold: float | None = None
+    max_wait_ms: int | None = None
     keep_model: bool = False
     """Whether the workbench's model was asked for by name, and so wins over a saved one."""
 
@@ -68,7 +69,7 @@ def start(
         with _or_without("model", news):
             workbench.use_model(choices.load(saved.current.model))
     workbench.tune(saved.current.gain_db, thresholds=saved.thresholds_of(workbench.model))
-    workbench.tune(request.gain_db, request.threshold)
+    workbench.tune(request.gain_db, request.threshold, max_wait_ms=request.max_wait_ms)
     _connect_board(workbench, request, saved, news)
     # A file's first words should not pass before the board can hear them.
     has_microphone = _wait_for_board(workbench, _HELLO_SECONDS)
@@ -107,7 +108,7 @@ def start_for_recording(workbench: Workbench, source: str, board: BoardChoice | 
 def start_without_page(workbench: Workbench, request: StartRequest) -> None:
     """For a command that a script runs. Saved settings play no part, so it does the same each time."""
     source = request.source or "auto"
-    workbench.tune(request.gain_db, request.threshold)
+    workbench.tune(request.gain_db, request.threshold, max_wait_ms=request.max_wait_ms)
     if request.board is not None:
         stock = request.stock or StockReader()
         workbench.connect_board(request.board, request.engine, stock, as_source=source in ("auto", "board"))

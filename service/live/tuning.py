@@ -16,16 +16,22 @@ class Tuning:
     model: KeywordModel
     detector: DetectorSettings
     gain_db: float = 0.0
+    max_wait_ms: int | None = None
 
     @property
     def thresholds(self) -> dict[str, float]:
         return {label: self.detector.threshold_of(label) for label in self.model.spec.keywords}
+
+    def for_model(self, model: KeywordModel) -> Self:
+        """The gain and the waits suit the speaker, and stay. Thresholds belong to a model."""
+        return replace(self, model=model, detector=model.spec.detector.waiting_at_most(self.max_wait_ms))
 
     def changed(
         self,
         gain_db: float | None = None,
         threshold: float | None = None,
         thresholds: Mapping[str, float] | None = None,
+        max_wait_ms: int | None = None,
     ) -> Self:
         """`threshold` sets every keyword's; `thresholds` then sets single ones."""
         keywords = self.model.spec.keywords
@@ -33,4 +39,9 @@ class Tuning:
             raise KwscopeError(f'"{strangers[0][:80]}" is not a keyword; the keywords are {", ".join(keywords)}')
         detector = self.detector if threshold is None else self.detector.with_threshold(threshold)
         detector = detector.model_copy(update={"thresholds": {**detector.thresholds, **(thresholds or {})}})
-        return replace(self, detector=detector, gain_db=self.gain_db if gain_db is None else gain_db)
+        return replace(
+            self,
+            detector=detector.waiting_at_most(max_wait_ms),
+            gain_db=self.gain_db if gain_db is None else gain_db,
+            max_wait_ms=self.max_wait_ms if max_wait_ms is None else max_wait_ms,
+        )

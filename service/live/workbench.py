@@ -206,13 +206,14 @@ class Workbench:
         threshold: float | None = None,
         thresholds: Mapping[str, float] | None = None,
         *,
+        max_wait_ms: int | None = None,
         digest: str | None = None,
     ) -> None:
         """With a `digest`, only if that model still runs."""
         with self._changing():
             if digest not in (None, self.model_status.digest):
                 raise ModelChanged(f"that was meant for another model, and {self.model.name} runs now; set it again")
-            self._tuning = self._tuning.changed(gain_db, threshold, thresholds)
+            self._tuning = self._tuning.changed(gain_db, threshold, thresholds, max_wait_ms)
             if gain_db is not None:
                 self._notices.withdraw("gain")
             if threshold or thresholds:
@@ -223,7 +224,7 @@ class Workbench:
         model.prepare()
         described = ModelStatus.of(model)
         with self._changing():
-            self._tuning = Tuning(model, model.spec.detector, self._tuning.gain_db).changed(thresholds=thresholds)
+            self._tuning = self._tuning.for_model(model).changed(thresholds=thresholds)
             self.model_status = described
             self._notices.withdraw("model", "model_file", "thresholds")
 

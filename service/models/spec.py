@@ -98,6 +98,13 @@ class DetectorSettings(_Part):
             raise KwscopeError(f"a threshold must be above 0 and at most 1, not {threshold!r}")
         return self.model_copy(update={"threshold": threshold, "thresholds": {}})
 
+    def waiting_at_most(self, wait_ms: int | None) -> Self:
+        """With both gaps cut to `wait_ms`, if there is one."""
+        if wait_ms is None:
+            return self
+        gaps = {"word_gap_ms": min(self.word_gap_ms, wait_ms), "repeat_gap_ms": min(self.repeat_gap_ms, wait_ms)}
+        return self.model_copy(update=gaps)
+
 
 class Sensitivity(_Part):
     thresholds: dict[str, Threshold]

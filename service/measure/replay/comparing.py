@@ -30,6 +30,7 @@ class Wish:
     gain_db: float = 0
     arithmetic: str | None = None
     with_original: bool = False
+    gap_ms: int | None = None
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,15 @@ def compare(audio: Path, marks: Path | None, default: KeywordModel, wish: Wish, 
 
 
 def _trials(replay: Replay, wish: Wish, names: Sequence[str]) -> list[Trial]:
-    changes: dict[str, Any] = {"threshold": wish.threshold, "gain_db": wish.gain_db}
+    changes: dict[str, Any] = {"threshold": wish.threshold, "gain_db": wish.gain_db, "gap_ms": wish.gap_ms}
     originals = replay.original_trials
     models: list[str | None] = [*names] or [None]
     if names or wish.gain_db:
         wanted = [Trial(model=name, **changes) for name in models]
     else:
-        # What unchanged firmware printed has no scores on which to try a threshold.
-        scored = [trial for trial in originals if not wish.threshold or replay.heard(trial).parts]
+        # What unchanged firmware printed has no scores on which to try a threshold or a wait.
+        needs_scores = wish.threshold or wish.gap_ms is not None
+        scored = [trial for trial in originals if not needs_scores or replay.heard(trial).parts]
         wanted = [trial.model_copy(update=changes) for trial in scored or originals]
     if wish.arithmetic:
         wanted += [Trial(model=name, arithmetic=wish.arithmetic, **changes) for name in models]
@@ -79,6 +81,7 @@ def _trials(replay: Replay, wish: Wish, names: Sequence[str]) -> list[Trial]:
 def _described(replay: Replay, lane: Lane, first: Lane) -> dict[str, Any]:
     remedies, findings = Remedies(replay, lane), lane.findings
 
+    @functools.cache
     def described(finding: Finding) -> dict[str, Any]:
         found = remedies.of(finding) if finding.kind in ("miss", "near_miss") else []
         return {**finding.to_json(), "remedies": [remedy.to_json() for remedy in found]}

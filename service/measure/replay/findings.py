@@ -77,6 +77,7 @@ class Findings:
         self._catches = {heard.detections[index] for index in caught}
         self._has_marks = bool(marks)
         missed = sorted(set(range(len(self._said))) - set(caught.values()))
+        self._missed = [self._said[place] for place in missed]
         misses = [self._miss(self._said[place], self._next_alike(place)) for place in missed]
         self.near_misses = [self._near_miss(rise) for rise in rises if not rise.detection]
         self.fired = sorted((self._fired(rise) for rise in rises if rise.detection), key=lambda one: one.time)
@@ -86,6 +87,10 @@ class Findings:
         self.all = sorted([*found, *self._unscored(misses)], key=lambda finding: finding.time)
         alarms = len(heard.detections) - len(caught)
         self.tally = Tally(len(self._said), len(caught), len(missed), alarms) if marks else None
+
+    def would_be_false_alarm(self, detection: Detection) -> bool:
+        """Whether there are marks, and it would catch none of the words that were missed."""
+        return self._has_marks and not catches(self._missed, [detection])
 
     def _labels(self, expected: Iterable[str]) -> Iterator[str]:
         for labels in dict.fromkeys(tuple(part.scores.labels) for part in self._heard.parts) or [expected]:

@@ -24,11 +24,14 @@ class Remedy:
     change: str
     also_fires: Sequence[Detection]
     loses: Sequence[Detection]
+    is_false_alarm: bool
+    """There are marks, and none says that the word was said there."""
 
     @property
     def text(self) -> str:
         fires = f"also fires {_listed(self.also_fires)}" if self.also_fires else "fires nothing else"
-        return f"{self.change} catches it, and {fires}" + (f", but loses {_listed(self.loses)}" if self.loses else "")
+        does = "fires it, as a false alarm by your marks" if self.is_false_alarm else "catches it"
+        return f"{self.change} {does}, and {fires}" + (f", but loses {_listed(self.loses)}" if self.loses else "")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -61,7 +64,7 @@ class Remedies:
 
     def _waits(self, miss: Finding) -> Iterator[tuple[str, dict[str, Any]]]:
         for wait in _SHORTER_WAITS_MS if miss.cause == "too_soon" else ():
-            yield f"a wait of {wait} ms between detections", {"gap_ms": wait}
+            yield f"a wait of {wait} ms between detections (--max-wait {wait})", {"gap_ms": wait}
 
     def _gains(self, miss: Finding) -> Iterator[tuple[str, dict[str, Any]]]:
         """Hours are scored again only for a gain that works on the word alone."""
@@ -81,7 +84,10 @@ class Remedies:
         gained, lost = self._tried[key]
         until = max(miss.time, miss.stop + LATEST_CATCH_SECONDS)
         catch = next((one for one in gained if one.label == miss.label and miss.start <= one.time <= until), None)
-        return Remedy(trial, change, [one for one in gained if one is not catch], lost) if catch else None
+        if catch is None:
+            return None
+        others = [one for one in gained if one is not catch]
+        return Remedy(trial, change, others, lost, self._lane.findings.would_be_false_alarm(catch))
 
 
 def _listed(detections: Sequence[Detection]) -> str:

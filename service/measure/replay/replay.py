@@ -117,7 +117,9 @@ class Replay:
         if trial == trial.scoring:
             return heard
         if heard.detections and not heard.parts:
-            raise KwscopeError("that board sent no scores, so no other threshold can be tried; try it on the host")
+            raise KwscopeError(
+                "that board sent no scores, so no other threshold or wait can be tried; try it on the host"
+            )
         return heard.judged_again(trial.settings)
 
     def models_for(self, trial: Trial) -> Mapping[str | None, KeywordModel]:

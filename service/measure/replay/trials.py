@@ -44,10 +44,8 @@ class Trial(BaseModel):
 
     def settings(self, own: DetectorSettings) -> DetectorSettings:
         settings = own if self.threshold is None else own.with_threshold(self.threshold)
-        changes: dict[str, object] = {"thresholds": {**settings.thresholds, **self.thresholds}}
-        if self.gap_ms is not None:
-            changes |= {name: min(getattr(own, name), self.gap_ms) for name in ("word_gap_ms", "repeat_gap_ms")}
-        return settings.model_copy(update=changes)
+        thresholds = {**settings.thresholds, **self.thresholds}
+        return settings.model_copy(update={"thresholds": thresholds}).waiting_at_most(self.gap_ms)
 
     def described(self) -> list[str]:
         """Its changes but for the model, in words."""

@@ -47,6 +47,17 @@ def test_a_remedy_does_what_it_says(run, misses):
     assert not misses["lost_audio"]["remedies"]
 
 
+@pytest.mark.parametrize(("marked", "is_caught"), [("nothing", True), ("that word", True), ("others", False)])
+def test_a_remedy_catches_no_word_that_the_marks_leave_out(run, tmp_path, marked, is_caught):
+    quiet = run.troubled["too_quiet"]
+    marks = [quiet] if marked == "that word" else [mark for mark in run.marks if mark != quiet]
+    flags = [] if marked == "nothing" else ["--marks", write_marks(tmp_path / "said.txt", marks)]
+    [lane] = replay(run.path, *flags)["models"]
+    [near] = [one for one in lane["near_misses"] if one["label"] == quiet["label"]]
+    told = [("catches it" in one["text"], "false alarm" in one["text"]) for one in near["remedies"]]
+    assert told == [(is_caught, not is_caught)] * 2
+
+
 def test_without_marks_each_troubled_word_still_shows(run):
     [lane] = replay(run.path)["models"]
     for cause, mark in run.troubled.items():
