@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from typing import Any
 
 import numpy as np
@@ -16,27 +16,35 @@ HISTORY_LENGTH = 200
 
 
 class RecentAudio:
+    """A ring. Kept as blocks, the audio of hundreds of streams costs a cache miss for each block that is freed."""
+
     def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        # Tuples of numbers and arrays, which the collector does not visit: hundreds of streams hold 100,000 of them.
-        self._stretches: deque[tuple[int, int, Float32]] = deque()
+        self._ring = np.zeros(capacity, np.float32)
+        self._end = 0
 
     def add(self, stretch: Stretch) -> None:
-        if len(stretch.samples):
-            self._stretches.append((stretch.position, stretch.position + len(stretch.samples), stretch.samples))
-            while self._stretches[0][1] < stretch.position - self._capacity:
-                self._stretches.popleft()
+        if (gap := stretch.position - self._end) < 0:  # Another source, with a clock of its own.
+            self._ring[:] = 0
+        elif gap:
+            self._write(np.zeros(min(gap, len(self._ring)), np.float32), self._end)
+        self._write(stretch.samples, stretch.position)
+        self._end = stretch.position + len(stretch.samples)
 
     def cut(self, start: int, stop: int) -> Float32:
         """The audio between two positions; silence where there is none."""
-        audio = np.zeros(stop - start, np.float32)
-        for position, end, samples in reversed(self._stretches):
-            first, last = max(start, position), min(stop, end)
-            if last <= start:
-                break
-            if first < last:
-                audio[first - start : last - start] = samples[first - position : last - position]
+        audio, size = np.zeros(stop - start, np.float32), len(self._ring)
+        first, last = max(start, self._end - size), min(stop, self._end)
+        if first < last:
+            head = self._ring[first % size :][: last - first]
+            np.concatenate([head, self._ring[: last - first - len(head)]], out=audio[first - start : last - start])
         return audio
+
+    def _write(self, samples: Float32, position: int) -> None:
+        at = position % len(self._ring)
+        if at + len(samples) <= len(self._ring):
+            self._ring[at : at + len(samples)] = samples
+        else:
+            self._ring.put(np.arange(at, at + len(samples)), samples, mode="wrap")
 
 
 class History:

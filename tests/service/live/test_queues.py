@@ -2,6 +2,7 @@ import asyncio
 import json
 
 import numpy as np
+import pytest
 
 from service.detection.timeline import Stretch
 from service.live.history import RecentAudio
@@ -54,6 +55,20 @@ def test_recent_audio_forgets_the_old_and_leaves_gaps_silent():
         recent.add(Stretch(np.full(4, position + 1, np.float32), position))
     assert recent.cut(22, 28).tolist() == [21, 21, 0, 0, 27, 27]
     assert not recent.cut(0, 8).any()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_recent_audio_is_the_end_of_all_that_one_source_brought(seed):
+    random, recent, whole = np.random.default_rng(seed), RecentAudio(capacity=50), np.zeros(0, np.float32)
+    for _ in range(200):
+        position = max(0, len(whole) + random.choice([0, 0, 0, 0, 3, 70, -20]))
+        samples = random.uniform(1, 2, random.choice([0, 1, 7, 50, 120])).astype(np.float32)
+        recent.add(Stretch(samples, position))
+        before = np.zeros(position) if position < len(whole) else np.pad(whole, (0, position - len(whole)))
+        whole = np.concatenate([before, samples])
+        whole[:-50] = 0
+        start, stop = np.sort(random.integers(max(0, len(whole) - 80), len(whole) + 20, 2))
+        assert recent.cut(start, stop).tolist() == np.pad(whole, (0, 20))[start:stop].tolist()
 
 
 def test_waiting_blocks_are_joined_unless_audio_was_lost_between_them():
