@@ -54,7 +54,7 @@ class Trial(BaseModel):
             *([f"gain {self.gain_db:+g} dB"] if self.gain_db else []),
             *([f"threshold {self.threshold:g}"] if self.threshold else []),
             *(f'threshold {value:g} for "{label}"' for label, value in self.thresholds.items()),
-            *([f"waits of {self.gap_ms} ms"] if self.gap_ms is not None else []),
+            *([f"waits of at most {self.gap_ms} ms"] if self.gap_ms is not None else []),
         ]
 
 
