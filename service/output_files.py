@@ -18,6 +18,8 @@ from pathlib import Path
 from service.errors import StorageError
 
 logger = logging.getLogger(__name__)
+Contents = bytes | tuple[bytes, ...]
+"""A file's bytes, whole or in parts."""
 
 PRIVATE = 0o600
 """The mode of a file that only its owner may read."""
@@ -44,12 +46,13 @@ def check_writable(path: Path, inputs: Iterable[Path | None] = ()) -> None:
         raise StorageError(f"cannot write {path}: {folder} is not a writable folder; choose another place")
 
 
-def write_file(path: Path, data: bytes, *, mode: int = 0o666) -> None:
+def write_file(path: Path, data: Contents, *, mode: int = 0o666) -> None:
     """Replace `path` in one step, making its folder if need be."""
     check_writable(path)
     try:
         if path.exists() and not path.is_file():
-            path.write_bytes(data)  # A pipe or a device, such as /dev/stdout, must not be replaced.
+            with path.open("wb") as file:  # A pipe or a device, such as /dev/stdout, must not be replaced.
+                file.writelines(_parts(data))
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         remove_abandoned_drafts(path.parent)
@@ -57,7 +60,11 @@ def write_file(path: Path, data: bytes, *, mode: int = 0o666) -> None:
             patiently(lambda: draft.replace(path))
     except OSError as error:
         raise cannot_write(path, error) from error
-    logger.info("wrote %s, %d bytes", path, len(data))
+    logger.info("wrote %s, %d bytes", path, sum(map(len, _parts(data))))
+
+
+def _parts(data: Contents) -> tuple[bytes, ...]:
+    return data if isinstance(data, tuple) else (data,)
 
 
 def cannot_write(path: Path, error: OSError) -> StorageError:
@@ -89,11 +96,11 @@ def patiently(step: Callable[[], object]) -> None:
 
 
 @contextlib.contextmanager
-def written_draft(folder: Path, data: bytes, *, mode: int = 0o666) -> Iterator[Path]:
+def written_draft(folder: Path, data: Contents, *, mode: int = 0o666) -> Iterator[Path]:
     """`data` on disk under a hidden name in `folder`, ready to be given its real one."""
     with new_draft(folder, lambda path: path.touch(mode)) as draft:
         with draft.open("r+b") as file:
-            file.write(data)
+            file.writelines(_parts(data))
             file.flush()
             os.fsync(file.fileno())
         yield draft

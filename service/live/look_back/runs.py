@@ -52,8 +52,8 @@ class Runs:
     def save(self, run: RunBytes) -> SavedRun:
         path = self._new_path()
         try:
-            write_file(side_path(path), run.side)
-            write_file(path, run.wav)
+            write_file(side_path(path), run.side.parts)
+            write_file(path, run.wav.parts)
         except BaseException:
             for part in (path, side_path(path)):
                 part.unlink(missing_ok=True)

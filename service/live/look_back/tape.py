@@ -11,6 +11,7 @@ import numpy as np
 from frontend_dsp.arrays import Float32, to_int16
 from service.errors import SourceError
 from service.live.subscribers import Subscribers
+from service.measure.replay.pieces import Pieces
 from service.measure.replay.run_format import SAMPLE_BYTES, Header, Written, wav_header
 
 LOOK_BACK_SECONDS = 600
@@ -38,8 +39,8 @@ class Page:
 
 @dataclass(frozen=True)
 class RunBytes:
-    wav: bytes
-    side: bytes
+    wav: Pieces
+    side: Pieces
     seconds: float
 
 
@@ -98,8 +99,8 @@ class Tape:
             pages = [*self._pages, self._open_page()]
         if not (samples := sum(len(page.audio) for page in pages) // SAMPLE_BYTES):
             raise SourceError("no audio has been heard yet; choose a source on the Live page, and say something")
-        wav = b"".join([wav_header(self.rate, samples), *(page.audio for page in pages)])
-        side = b"".join([self.preface(pages[0]), *(page.records for page in pages)])
+        wav = Pieces([wav_header(self.rate, samples), *(page.audio for page in pages)])
+        side = Pieces([self.preface(pages[0]), *(page.records for page in pages)])
         return RunBytes(wav, side, samples / self.rate)
 
     def preface(self, first: Page) -> bytes:

@@ -12,6 +12,7 @@ from service.audio.decoding.bare import BarePcm, stated_pcm
 from service.audio.files import AudioFile, rereadable
 from service.audio.levels import clipping
 from service.jobs import Progress
+from service.measure.replay.pieces import Pieces
 from service.measure.replay.run_format import SIDE_SUFFIX, Clipped, side_path, wav_header
 from service.measure.replay.run_log import NotThisAudio, RunLog, read_run_log
 from service.measure.replay.sound import Sound, plain_sound
@@ -73,7 +74,7 @@ def open_recording(progress: Progress, path: Path, name: str, scratch: Path) -> 
     return _open_file(rereadable(path), name, scratch / "sound.wav", progress, stated_pcm(), RunLog(warnings=warnings))
 
 
-def open_run(progress: Progress, audio: Path | bytes, side: Path | bytes, name: str) -> Recording:
+def open_run(progress: Progress, audio: Path | Pieces, side: Path | Pieces, name: str) -> Recording:
     progress(None, "Reading the run")
     sound = plain_sound(audio)
     log = read_run_log(side, sound, side.name if isinstance(side, Path) else name)

@@ -1,6 +1,5 @@
 """Reading a saved run's side file."""
 
-import io
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from frontend_dsp import KwscopeError
 from service.detection.detector import Detection
 from service.measure.replay import run_format
 from service.measure.replay.heard import NOTHING_HEARD, Conditions, Gathering, Heard
+from service.measure.replay.pieces import Pieces
 from service.measure.replay.run_format import Clipped, Ended, Fired, Header, Lost, Scored, Tuned, Written
 from service.measure.replay.sound import Sound
 
@@ -44,9 +44,9 @@ class RunLog:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_run_log(side: Path | bytes, sound: Sound | None, name: str) -> RunLog:
+def read_run_log(side: Path | Pieces, sound: Sound | None, name: str) -> RunLog:
     """As far as it is whole. `sound` is None for audio that is no longer as kwscope wrote it."""
-    with io.BytesIO(side) if isinstance(side, bytes) else side.open("rb") as file:
+    with side.open("rb") as file:
         header = _header(file, name)
         if sound is None or sound.rate != header.rate:
             raise NotThisAudio(f"the audio has been saved again since {name} was written")

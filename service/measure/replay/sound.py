@@ -11,6 +11,7 @@ import numpy as np
 
 from frontend_dsp import AudioError
 from frontend_dsp.arrays import Float32, as_samples
+from service.measure.replay.pieces import Pieces
 from service.measure.replay.run_format import SAMPLE_BYTES, wav_header
 
 _BLOCK_SAMPLES = 1 << 16
@@ -23,7 +24,7 @@ _SIZE_FIELDS = (slice(4, 8), slice(40, 44))
 class Sound:
     """16-bit mono samples behind a `wav_header`."""
 
-    source: Path | bytes
+    source: Path | Pieces | bytes
     rate: int
     length: int
 
@@ -52,7 +53,7 @@ class Sound:
             yield self.samples(first, min(first + _BLOCK_SAMPLES, stop))
 
 
-def plain_sound(source: Path | bytes) -> Sound | None:
+def plain_sound(source: Path | Pieces | bytes) -> Sound | None:
     """`source`, if it has the header that kwscope writes. A killed recorder leaves that short of the last audio."""
     with _opened(source) as file:
         header, size = bytearray(file.read(_HEADER_BYTES)), file.seek(0, io.SEEK_END)
@@ -64,7 +65,7 @@ def plain_sound(source: Path | bytes) -> Sound | None:
 
 
 @contextmanager
-def _opened(source: Path | bytes) -> Iterator[BinaryIO]:
+def _opened(source: Path | Pieces | bytes) -> Iterator[BinaryIO]:
     if isinstance(source, bytes):
         yield io.BytesIO(source)
         return

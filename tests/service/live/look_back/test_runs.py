@@ -21,6 +21,7 @@ from service.locations import FIRST_MODEL
 from service.measure.replay import trials
 from service.measure.replay.recording import open_run
 from service.measure.replay.run_format import side_path
+from service.measure.replay.sound import plain_sound
 from service.models.keyword_model import Scores
 from tests.rigs import tone_model
 from tests.rigs.board import pty
@@ -150,6 +151,21 @@ def test_only_the_last_minutes_are_held_and_none_reach_the_disk(tmp_path, monkey
     )
     for heard in (run.log.engines["host"], scored):
         assert [(one.label, round(one.score, 4)) for one in heard.detections if one.time > 2] == late != []
+
+
+def test_the_last_minutes_are_saved_and_read_without_a_copy_of_them(tmp_path):
+    with running(load_model(), tmp_path) as workbench:
+        workbench.runs.tape.add_silence(300 * RATE)
+        tracemalloc.start()
+        try:
+            saved = save(workbench)
+            sound = plain_sound(workbench.runs.tape.copy().wav)
+            assert sound.raw(299 * RATE, 300 * RATE) == bytes(2 * RATE)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert sound.seconds == soundfile.info(saved).duration == 300
+    assert peak < saved.stat().st_size / 10
 
 
 def test_the_rest_of_a_word_that_fired_before_the_last_minutes_is_no_finding(tmp_path, monkeypatch):

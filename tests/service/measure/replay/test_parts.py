@@ -1,3 +1,6 @@
+import io
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +12,7 @@ from service.measure.catches import Spoken, catches
 from service.measure.replay import pictures
 from service.measure.replay.differences import differences
 from service.measure.replay.heard import Conditions, Gathering
+from service.measure.replay.pieces import Pieces
 from service.measure.replay.run_format import ModelFacts, wav_header
 from service.measure.replay.sound import plain_sound
 from service.models.spec import DetectorSettings
@@ -73,3 +77,16 @@ def test_a_sound_is_silent_outside_itself(start, stop):
     samples = np.arange(1, 5, dtype="<i2")
     sound = plain_sound(wav_header(16000, 2) + samples.tobytes())
     assert sound.raw(start, stop) == np.pad(samples, 10)[start + 10 : stop + 10].tobytes()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_pieces_read_as_the_file_that_they_add_up_to(seed):
+    random = np.random.default_rng(seed)
+    parts = [random.bytes(random.choice([0, 0, 1, 300, 20_000])) for _ in range(20)]
+    whole, pieces = b"".join(parts), pickle.loads(pickle.dumps(Pieces(parts)))  # As a child process gets them.
+    with pieces.open("rb") as file:
+        assert list(file) == list(io.BytesIO(whole))
+        assert file.seek(0, io.SEEK_END) == len(whole)
+        for start, size in random.integers(0, len(whole) + 10, (30, 2)).tolist():
+            file.seek(start)
+            assert file.read(size) == whole[start : start + size]
