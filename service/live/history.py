@@ -19,21 +19,21 @@ class RecentAudio:
     """A ring. Kept as blocks, the audio of hundreds of streams costs a cache miss for each block that is freed."""
 
     def __init__(self, capacity: int) -> None:
-        self._ring = np.zeros(capacity, np.float32)
-        self._end = 0
+        self._ring = np.empty(capacity, np.float32)  # Its pages are touched only as audio comes.
+        self._start = self._end = 0
 
     def add(self, stretch: Stretch) -> None:
-        if (gap := stretch.position - self._end) < 0:  # Another source, with a clock of its own.
-            self._ring[:] = 0
-        elif gap:
-            self._write(np.zeros(min(gap, len(self._ring)), np.float32), self._end)
+        if 0 < (gap := stretch.position - self._end) < len(self._ring):
+            self._write(np.zeros(gap, np.float32), self._end)
+        elif gap:  # All before it is too old, or another source's.
+            self._start = stretch.position
         self._write(stretch.samples, stretch.position)
         self._end = stretch.position + len(stretch.samples)
 
     def cut(self, start: int, stop: int) -> Float32:
         """The audio between two positions; silence where there is none."""
         audio, size = np.zeros(stop - start, np.float32), len(self._ring)
-        first, last = max(start, self._end - size), min(stop, self._end)
+        first, last = max(start, self._start, self._end - size), min(stop, self._end)
         if first < last:
             head = self._ring[first % size :][: last - first]
             np.concatenate([head, self._ring[: last - first - len(head)]], out=audio[first - start : last - start])
