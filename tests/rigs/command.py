@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import runpy
 import signal
 import subprocess
 import sys
@@ -21,11 +20,13 @@ _THREAD_PATIENCE_SECONDS = 10
 
 def kwscope(*arguments, status=0, cwd="."):
     """Run a command through the real entry point, and check its exit status. A crash is raised."""
+    from service.cli.main import main  # It sets variables, which a benchmark's other processes must not inherit.
+
     argv = ["kwscope", *map(str, arguments)]
     threads_before = set(threading.enumerate())
     with _captured("stdout", 1) as stdout, _captured("stderr", 2) as stderr, _as_a_new_process(argv, cwd):
         try:
-            runpy.run_module("service", run_name="__main__")
+            main()
             code = 0
         except SystemExit as stop:
             code = stop.code or 0
