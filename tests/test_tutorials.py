@@ -16,7 +16,7 @@ import soundfile
 
 from tests.rigs.firmware import need_arm_tools
 from tests.rigs.needs import ROOT, posix_only
-from tests.rigs.sample_audio import RATE
+from tests.rigs.sample_audio import RATE, hiss
 from tests.rigs.server import Server, wait_until
 from tests.rigs.sound_server import sound_server
 from tests.rigs.teaching import LESSON_SECONDS, after_lessons, said_in_turns, upload
@@ -25,8 +25,10 @@ TUTORIALS = ROOT / "docs" / "tutorials"
 PHRASE = "hey robot"
 # A measurement that happens to be whole may be printed without its point, so it is known by its unit too.
 MEASURED_IN = r"%| (?:dB|kB|s|h|million|an hour)\b"
+# `adapt` leaves out a take that is unlike the others, as one is if the sound server stalls in it.
+USABLE_RECORDINGS = r"(?<= )\d+(?= +\d\.\d s\b)"
 # Measurements and ports. Counts and settings, such as "192 samples", must be as shown.
-VARYING = rf"\d+\.\d+|\d+(?={MEASURED_IN})|\d{{5,}}|(?<=:)\d+"
+VARYING = rf"{USABLE_RECORDINGS}|\d+\.\d+|\d+(?={MEASURED_IN})|\d{{5,}}|(?<=:)\d+"
 
 
 @dataclass
@@ -71,19 +73,22 @@ def shows(printed, shown):
     return bool(re.search(f"(?m)^{pattern}", plain(printed)))
 
 
-def follow(name, folder, env=None, at_the_page=None):
+def follow(name, folder, speaker=None, at_the_page=None):
     """`at_the_page(server)` does what the tutorial asks for while `serve` runs."""
-    env = {**os.environ, **(env or {}), "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    env = {**os.environ, **(speaker.env if speaker else {}), "PATH": path}
     (work := folder / "empty").mkdir()
     for step in steps((TUTORIALS / name).read_text(encoding="utf-8")):
         if isinstance(step, File):
             (work / step.name).write_text(step.text)
         else:
-            run(step, work, env, folder / "terminal", at_the_page)
+            run(step, work, env, folder / "terminal", speaker, at_the_page)
 
 
-def run(command, work, env, terminal, at_the_page):
-    serves, listens = (command.line.startswith(f"kwscope {name} ") for name in ("serve", "listen"))
+def run(command, work, env, terminal, speaker, at_the_page):
+    serves, listens, prompts = (
+        command.line.startswith(f"kwscope {name} ") for name in ("serve", "listen", "samples record")
+    )
     # Other tests serve at the same time.
     line = f"exec {command.line} {'--port 0 --no-open' if serves else ''}"
     with terminal.open("w") as out:
@@ -97,13 +102,16 @@ def run(command, work, env, terminal, at_the_page):
         return found
 
     try:
-        if serves:
-            address = once_printed(lambda text: re.search(r"(http://\S+)\n", text))[1]
-            server = Server(process, terminal, address, data=None)
-            with server.http:
-                at_the_page(server)
+        if prompts:
+            speaker.answer_prompts(terminal, process)
         if serves or listens:
-            once_printed(lambda text: shows(text, command.shown))
+            with speaker.talking():
+                if serves:
+                    address = once_printed(lambda text: re.search(r"(http://\S+)\n", text))[1]
+                    server = Server(process, terminal, address, data=None)
+                    with server.http:
+                        at_the_page(server)
+                once_printed(lambda text: shows(text, command.shown))
             process.send_signal(signal.SIGINT)
         assert process.wait(LESSON_SECONDS) == command.status
     finally:
@@ -114,12 +122,39 @@ def run(command, work, env, terminal, at_the_page):
     assert shows(terminal.read_text(), command.shown), f"the page shows:\n{command.shown}"
 
 
+class Speaker:
+    """Says the phrase to a microphone, never twice alike."""
+
+    def __init__(self, sound, folder):
+        self.env = sound.env
+        self._sound, self._voice = sound, folder / "voice.wav"
+
+    def answer_prompts(self, terminal, process):
+        """Once after each, so that no take begins in mid-phrase."""
+        answered = 0
+
+        def prompts():
+            return terminal.read_text().count(f"Say: {PHRASE}")
+
+        while True:
+            wait_until(lambda so_far=answered: prompts() > so_far or process.poll() is not None, LESSON_SECONDS)
+            if process.poll() is not None:
+                return
+            answered = prompts()
+            soundfile.write(self._voice, said_in_turns(PHRASE, [answered], pause=0.4), RATE)
+            self._sound.play(self._voice)
+
+    def talking(self):
+        """Again and again."""
+        soundfile.write(self._voice, said_in_turns(PHRASE, range(20, 50), pause=0.9), RATE)
+        return self._sound.playing(self._voice)
+
+
 @pytest.fixture
 def speaker(tmp_path):
-    """The environment of a computer whose microphone hears the phrase again and again, never twice alike."""
-    soundfile.write(tmp_path / "voice.wav", said_in_turns(PHRASE, range(10, 50), pause=0.9), RATE)
-    with sound_server() as sound, sound.playing(tmp_path / "voice.wav"):
-        yield sound.env
+    soundfile.write(tmp_path / "room.wav", hiss(10, seed=0, level=0.001), RATE)
+    with sound_server() as sound, sound.playing(tmp_path / "room.wav"):
+        yield Speaker(sound, tmp_path)
 
 
 def see_the_phrase(server):
@@ -174,8 +209,12 @@ def test_only_measurements_may_differ_from_the_page(shown, expected):
 @pytest.mark.parametrize("measured", ["0", "1", "1.5", "12"])
 @pytest.mark.parametrize("unit", ["%", " dB", " kB", " s", " h", " million", " an hour"])
 def test_a_measurement_may_be_whole(measured, unit):
-    assert shows(f"hey robot  10  {measured}{unit}\n", f"hey robot  10  0.9{unit}\n")
-    assert not shows(f"hey robot  9  {measured}{unit}\n", f"hey robot  10  0.9{unit}\n")
+    assert shows(f"5 clips, {measured}{unit}\n", f"5 clips, 0.9{unit}\n")
+    assert not shows(f"4 clips, {measured}{unit}\n", f"5 clips, 0.9{unit}\n")
+
+
+def test_a_take_may_be_left_out():
+    assert shows("hey robot  9   0.7 s  100%\n", "hey robot  10  0.7 s  100%\n")
 
 
 @pytest.mark.parametrize(
